@@ -1,0 +1,1 @@
+"""Videos to corpus: inputs, decoding, shots, tracking, clips and mixing. Never imports torch."""

@@ -1,0 +1,218 @@
+"""Run tasks on Ray. This is the only module that knows Ray, and it imports it late: its settings must come first."""
+
+import contextlib
+import logging
+import os
+import signal
+import socket
+import tempfile
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..shards.cpus import available_cpus
+from ..shards.errors import PatchtrailError, StorageError, UsageError
+from ..shards.storage import Store, is_url
+from .executor import Crash, Item, Result
+from .watchdog import Limits
+
+CRASH_ATTEMPTS = 3
+STORAGE_ATTEMPTS = 3
+LOST_NODE_ATTEMPTS = 50
+OBJECT_STORE_BYTES = 100_000_000
+"""Samples go through storage, never through Ray."""
+CONNECT_SECONDS = 10
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_BACKEND_LOG_LEVEL": "warning",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or under `uv run` each worker rebuilds the environment
+}
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+@contextlib.contextmanager
+def private_home() -> Iterator[None]:
+    """While Ray starts its processes, give them a home that marks the cluster as already configured.
+
+    Without that mark Ray asks cloud metadata addresses where it is running, and no switch stops it.
+    """
+    os.environ.update(QUIET | LOOPBACK_ONLY)
+    real_home = Path.home()
+    with tempfile.TemporaryDirectory(prefix="patchtrail-") as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        os.environ["HOME"] = home
+        try:
+            yield
+        finally:
+            os.environ["HOME"] = str(real_home)
+
+
+@contextlib.contextmanager
+def connect(workers: int | None, address: str | None) -> Iterator["Cluster"]:
+    """Start Ray on this machine, or join the cluster at `address`, for as long as the block lasts."""
+    home = str(Path.home())
+    with contextlib.ExitStack() as stack:
+        options: dict[str, Any]
+        if address is None:
+            stack.enter_context(private_home())
+            workers = workers or available_cpus()
+            options = {"num_cpus": workers, "num_gpus": 0, "object_store_memory": OBJECT_STORE_BYTES}
+        else:
+            os.environ.update(QUIET | (LOOPBACK_ONLY if _reach(address) else {}))
+            options = {}
+        import ray
+
+        if not ray.is_initialized():  # otherwise the caller's Ray is used, and left running
+            stack.callback(ray.shutdown)
+            try:
+                with _signals_deferred():
+                    ray.init(
+                        address or "local",
+                        include_dashboard=False,
+                        logging_level=logging.ERROR,
+                        log_to_driver=False,
+                        **options,
+                    )
+            except ConnectionError as error:
+                raise UsageError(f"cannot join Ray at {address}: {error}") from None
+        os.environ["HOME"] = home
+        yield Cluster(workers, None if address else home)
+
+
+class Cluster:
+    def __init__(self, workers: int | None, home: str | None = None, limits: Limits | None = None) -> None:
+        """`home` is handed to workers that were started without their own, for the credentials in it."""
+        self._workers, self._home = workers, home
+        self.limits: Limits | None = limits or Limits()
+
+    def map(
+        self, task: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result | Crash]]:
+        import ray
+        from ray import exceptions
+
+        remote = ray.remote(max_retries=0)(_run)  # Ray's own retries cannot tell whose fault a death was
+        waiting = deque((item, Counter[str]()) for item in items)
+        running: dict[Any, tuple[Item, Counter[str]]] = {}
+        room, measured = 0, -float("inf")
+        try:
+            while waiting or running:
+                if time.monotonic() - measured > 5:  # a cluster grows and shrinks
+                    room = self._workers or int(ray.cluster_resources().get("CPU", 0) * 1.25) + 1
+                    measured = time.monotonic()
+                while waiting and len(running) < room:
+                    item, faults = waiting.popleft()
+                    running[remote.remote(task, item, self._home)] = item, faults
+                for finished in ray.wait(list(running), timeout=1)[0]:
+                    item, faults = running.pop(finished)
+                    try:
+                        outcome = ray.get(finished)
+                    except (exceptions.WorkerCrashedError, exceptions.OutOfMemoryError) as error:
+                        faults["crash"] += 1
+                        if faults["crash"] >= CRASH_ATTEMPTS:
+                            yield item, Crash(CRASH_ATTEMPTS, isinstance(error, exceptions.OutOfMemoryError))
+                        else:  # to the back, and so among other neighbours, in case the fault was theirs
+                            waiting.append((item, faults))
+                        continue
+                    except exceptions.RayTaskError:
+                        raise
+                    except exceptions.RayError as error:
+                        faults["node"] += 1
+                        if faults["node"] >= LOST_NODE_ATTEMPTS:
+                            raise PatchtrailError(
+                                f"Ray keeps losing tasks ({type(error).__name__}): check the cluster, then run this command again"
+                            ) from None
+                        waiting.appendleft((item, faults))
+                        continue
+                    if not isinstance(outcome, PatchtrailError):
+                        yield item, outcome
+                        continue
+                    faults["storage"] += 1
+                    if not isinstance(outcome, StorageError) or faults["storage"] >= STORAGE_ATTEMPTS:
+                        raise outcome
+                    waiting.appendleft((item, faults))
+        finally:
+            for unfinished in running:
+                ray.cancel(unfinished, force=True)
+
+    def require_access(self, store: Store, name: str, inputs: list[str]) -> None:
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        if self._home is not None:  # we started these workers, on this machine
+            return
+        probe = ray.remote(num_cpus=0, max_retries=0)(_unseen)
+        probes = {
+            probe.options(
+                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
+            ).remote(store, name, inputs): node
+            for node in ray.nodes()
+            if node["Alive"] and node["Resources"].get("CPU")
+        }
+        for answer, node in probes.items():
+            try:
+                unseen = ray.get(answer)
+            except ray.exceptions.RayTaskError as error:
+                raise UsageError(
+                    f"Ray node {node['NodeName']} cannot run patchtrail ({error.cause!r}): install this release there"
+                ) from None
+            except ray.exceptions.RayError:
+                continue  # the node has just gone
+            if unseen:
+                raise UsageError(
+                    f"Ray node {node['NodeName']} cannot see {unseen}: "
+                    "use a volume that every node mounts, or a bucket that every node has credentials for"
+                )
+
+
+def _run(task: Callable[[Item], Result], item: Item, home: str | None) -> Result | PatchtrailError:
+    """Our errors come back as values, so that Ray does not wrap a traceback round them."""
+    if home:
+        os.environ["HOME"] = home
+    try:
+        return task(item)
+    except PatchtrailError as error:
+        return error
+
+
+def _unseen(store: Store, name: str, inputs: list[str]) -> str | None:
+    try:
+        store.read(name)
+    except StorageError:
+        return store.url
+    return next((path for path in inputs if not is_url(path) and not os.path.exists(path)), None)
+
+
+def _reach(address: str) -> bool:
+    """Refuse an address where nothing listens, which Ray would retry for minutes. True if it is loopback."""
+    if address == "auto":
+        return False
+    try:
+        place = urlsplit(address if "://" in address else f"//{address}")
+        with socket.create_connection((place.hostname, place.port or 6379), CONNECT_SECONDS) as connection:
+            return connection.getpeername()[0] in ("127.0.0.1", "::1")
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"no Ray cluster answers at {address} ({error}): give the head's HOST:PORT, or `auto`"
+        ) from None
+
+
+@contextlib.contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Ray interrupted while it starts leaves processes behind, so let it finish. This also undoes its SIGTERM handler."""
+    caught: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])

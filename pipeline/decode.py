@@ -1,0 +1,195 @@
+"""Decode a video once, front to back, into the few pictures a second that mining looks at."""
+
+import bisect
+import contextlib
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, NamedTuple
+
+import av
+import av.logging
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from .container import UnreadableVideo, open_video
+from .damage import Damage
+from .interlace import Deinterlacer
+from .picture import Display, Picture
+from .sound import Soundtrack
+from .timeline import Cadence, Timeline
+
+LOOKAHEAD_PACKETS = 17
+"""H.264 reorders at most 16 frames, so this far ahead every earlier timestamp is known."""
+STAMPED_IN_DECODE_ORDER = ("avi", "asf")
+EXACTLY_STAMPED = ("mov", "matroska", "flv")
+SPLICEABLE = ("mpeg", "mpegts", "ogg")
+
+
+class Moment(NamedTuple):
+    picture: Picture
+    time: float
+    """Seconds from the first shown frame."""
+    stamp: float
+    """The same moment by the file's own clock, which its sound shares."""
+    on_beat: bool
+    follows_break: bool
+    """Damage, a jump in time or a change of size lies between this and the moment before."""
+
+
+@contextlib.contextmanager
+def open_decoder(
+    file: BinaryIO, suffix: str, beat_seconds: float, pulse: Callable[[], None] = lambda: None
+) -> Iterator["Decoder"]:
+    """`pulse` is called for each packet, as a sign of life."""
+    av.logging.set_level(av.logging.ERROR)
+    av.logging.set_skip_repeated(False)
+    with av.logging.Capture() as log, open_video(file, suffix) as (container, stream):
+        yield Decoder(container, stream, Damage(log, container.format.name), Cadence(beat_seconds), pulse)
+
+
+class Decoder:
+    def __init__(
+        self,
+        container: InputContainer,
+        stream: VideoStream,
+        damage: Damage,
+        cadence: Cadence,
+        pulse: Callable[[], None],
+    ) -> None:
+        self._container, self._stream, self._pulse = container, stream, pulse
+        self._format = container.format.name.partition(",")[0]
+        self._tick_seconds = float(stream.time_base or 0)
+        self._frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+        self._cadence = cadence
+        self._may_skip = self._format in EXACTLY_STAMPED and stream.codec_context.name == "h264"
+        self._coming: list[int] = []
+        """Sorted timestamps of the packets that have been read and whose frames are not yet shown."""
+        self._skipped: set[int] = set()
+        self._decode_order: deque[int | None] = deque()
+        self._display: Display | None = None
+        self._broken = self._interlaced = False
+
+        self.damage = damage
+        self.timeline = Timeline(self._format in SPLICEABLE)
+        self.sound = Soundtrack(container)
+        self.size = (0, 0)
+        """The first picture's, as shown."""
+        self.stop_at = math.inf
+        """Read no further once the video's time has passed this."""
+        self.position = 0
+        """How far into the file reading has come, in bytes."""
+
+    def moments(self) -> Iterator[Moment]:
+        deinterlacer: Deinterlacer[Moment | None] = Deinterlacer()
+        for frame in self._frames():
+            yield from self._finished(deinterlacer.push(frame, self._consider(frame)))
+        yield from self._finished(deinterlacer.flush())
+        self._pass_skipped(None)
+        if self.timeline.frames == 0:
+            raise UnreadableVideo(f"none of its {self._stream.codec_context.name} frames could be decoded")
+
+    @staticmethod
+    def _finished(results: list[tuple[av.VideoFrame, Moment | None]]) -> Iterator[Moment]:
+        for frame, moment in results:
+            if moment:
+                yield moment._replace(picture=Picture(frame, moment.picture.display))
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The video's packets, some way behind the demuxer. Sound goes to the soundtrack."""
+        waiting: deque[av.Packet] = deque()
+        streams = [self._stream, *([self.sound.stream] if self.sound.stream else [])]
+        count, cut_short = 0, False
+        try:
+            for packet in self._container.demux(streams):
+                self._pulse()
+                if self.timeline.now > self.stop_at:
+                    break
+                if packet.size == 0:
+                    continue
+                self.position = max(self.position, packet.pos or 0)
+                cut_short = packet.is_corrupt
+                if packet.stream_index != self._stream.index:
+                    self.sound.hear(packet, self.timeline.now)
+                    continue
+                count += 1
+                waiting.append(packet)
+                if self._may_skip and packet.pts is not None and not packet.is_discard:
+                    bisect.insort(self._coming, packet.pts)
+                if len(waiting) > LOOKAHEAD_PACKETS:
+                    yield waiting.popleft()
+        except av.FFmpegError:
+            cut_short = True
+        yield from waiting
+        indexed = len(self._stream.index_entries) if self._format == "mov" else 0
+        self.damage.cut_short = cut_short or count < indexed
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        codec = self._stream.codec_context
+        for packet in self._packets():
+            self.damage.read_log()  # the demuxer runs ahead; what it saw in a frame, the decoder will too
+            if self._may_skip:
+                codec.skip_frame = "NONREF" if self._skips(packet) else "DEFAULT"
+            elif self._format in STAMPED_IN_DECODE_ORDER:
+                self._decode_order.append(packet.dts)
+                while len(self._decode_order) > codec.reorder_depth + 1:
+                    self._decode_order.popleft()  # its packet gave no frame
+            try:
+                frames, failed = codec.decode(packet), False
+            except av.FFmpegError:
+                frames, failed = [], True
+            self.damage.see_packet(packet, failed)
+            yield from frames
+        with contextlib.suppress(av.FFmpegError):
+            yield from codec.decode(None)
+        self.damage.read_log()
+
+    def _skips(self, packet: av.Packet) -> bool:
+        """Whether the cadence will pass this frame over, so that it matters only as a reference."""
+        if packet.pts is None or packet.is_discard or not self._display or self._interlaced:
+            return False
+        cadence = self._cadence
+        for ticks in self._coming[: bisect.bisect_right(self._coming, packet.pts)]:
+            cadence = cadence.after(ticks * self._tick_seconds + self.timeline.offset)
+        if not cadence.takes:
+            self._skipped.add(packet.pts)
+        return not cadence.takes
+
+    def _pass_skipped(self, shown: int | None) -> None:
+        """Account for the frames that were left undecoded before the one stamped `shown`."""
+        while self._coming and (shown is None or self._coming[0] <= shown):
+            ticks = self._coming.pop(0)
+            if ticks in self._skipped and ticks != shown:
+                self._tick(ticks)
+            self._skipped.discard(ticks)
+
+    def _tick(self, ticks: int | None) -> None:
+        expected, duration = self.timeline.end, self._frame_seconds
+        self._broken |= self.timeline.advance(None if ticks is None else ticks * self._tick_seconds, duration)
+        if self.timeline.now - expected > duration:
+            self._broken |= self.damage.see_gap()
+        self._cadence = self._cadence.after(self.timeline.now)
+
+    def _consider(self, frame: av.VideoFrame) -> Moment | None:
+        """Place a frame in time, and return it as a moment if it is both wanted and whole."""
+        ticks = frame.best_effort_timestamp
+        if self._format in STAMPED_IN_DECODE_ORDER:
+            ticks = self._decode_order.popleft() if self._decode_order else None
+        elif frame.pts is not None:
+            self._pass_skipped(frame.pts)
+        self._tick(ticks)
+        self._interlaced |= frame.interlaced_frame  # the deinterlacer needs each frame's neighbours
+
+        if self._display is None or not self._display.fits(frame):
+            self._display = Display.of(frame, self._stream, first=self._display is None)
+            self.size = self.size if any(self.size) else self._display.size
+            self._broken = True
+        if not self.damage.trusts(frame):
+            self._broken = True
+            return None
+        if not self._cadence.takes:
+            return None
+        now, broken, self._broken = self.timeline.now, self._broken, False
+        return Moment(
+            Picture(frame, self._display), now, now - self.timeline.offset, self._cadence.on_beat, broken
+        )

@@ -1,0 +1,211 @@
+"""Find the videos that files, folders, globs, lists and URLs name."""
+
+import fnmatch
+import glob
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from ..shards.bucket import BucketStore
+from ..shards.errors import MissingFileError, UsageError
+from ..shards.storage import disk_stamp, is_url, open_store
+from .lists import LIST_SUFFIXES, read_list
+
+VIDEO_SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffixes in (
+        "mp4 m4v mov qt 3gp 3g2 3gpp f4v insv mkv webm avi divx wmv asf flv ogv ogm rm rmvb wtv nut gif",
+        "mpg mpeg mpe m1v m2v mpv m2p ps vob vro mod ts mts m2ts m2t tod trp mxf dv dif dav",
+        "h264 264 avc h265 265 hevc h263 ivf obu y4m mjpg mjpeg",
+    )
+    for suffix in suffixes.split()
+)
+GLOB = re.compile(r"[*?\[]")
+
+
+class Input(NamedTuple):
+    location: str
+    """An absolute path or a URL."""
+    size: int = 0
+    stamp: str = ""
+    problem: str = ""
+    """Why it cannot be opened at all."""
+
+    @property
+    def source(self) -> str:
+        """The location as valid text, which a file's name need not be."""
+        return os.fsencode(self.location).decode(errors="backslashreplace")
+
+
+class Found(NamedTuple):
+    inputs: list[Input]
+    """In order of location, each once."""
+    passed_over: int
+
+
+def find_inputs(
+    arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFFIXES, avoid: str = ""
+) -> Found:
+    """`avoid` is a folder never to look into: the corpus, which may lie among the videos."""
+    search = _Search(suffixes, avoid)
+    arguments = list(arguments)
+    for argument in arguments:
+        if not argument or not search.add(argument, lists=True):
+            raise UsageError(f"there is no file or folder {argument!r}: check the path")
+    if not search.found:
+        others = f", only {len(search.passed_over)} other file(s)" if search.passed_over else ""
+        raise UsageError(
+            f"no videos in {', '.join(arguments)}{others}: give files or folders of .mp4, .mov, .mkv and the like"
+        )
+    return Found(sorted(search.found.values()), len(search.passed_over - search.found.keys()))
+
+
+class _Search:
+    def __init__(self, suffixes: Collection[str], avoid: str) -> None:
+        self._suffixes, self._avoid = suffixes, avoid
+        self._walked = {os.path.realpath(avoid)} if avoid else set()
+        self.found: dict[str, Input] = {}
+        self.passed_over: set[str] = set()
+
+    def add(self, name: str, lists: bool) -> bool:
+        """Take whatever `name` stands for, and say whether it stood for anything."""
+        if is_url(name):
+            return self._add_url(name, lists)
+        path = _absolute(name if os.path.lexists(name) else os.path.expanduser(name))
+        if os.path.isdir(path):
+            self._walk(path)
+        elif os.path.lexists(path):
+            if lists and path.suffix.lower() in LIST_SUFFIXES:
+                self._add_list(str(path))
+            else:
+                self._take(path)
+        else:
+            matches = glob.glob(os.path.expanduser(name), recursive=True) if GLOB.search(name) else []
+            for match in sorted(matches):
+                self._consider(_absolute(match))
+            return bool(matches)
+        return True
+
+    def _add_list(self, location: str) -> None:
+        folder, _, name = location.rpartition("/")
+        for entry in read_list(location, open_store(folder or "/").read(name)):
+            # As written first, since a name may really hold spaces or quotes.
+            tidy = entry.strip().strip("\"'")
+            spellings = dict.fromkeys((entry, tidy, tidy.replace("\\", "/")))
+            places = [
+                name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}"
+                for name in spellings
+            ]
+            if not tidy.startswith("#") or os.path.lexists(places[0]):
+                self._add_listed(places)
+
+    def _add_listed(self, places: list[str]) -> None:
+        try:
+            if any(self.add(place, lists=False) for place in places):
+                return
+            problem = "no such file"
+        except UsageError as error:
+            problem = str(error)
+        # A URL that we do not take may carry a password or a signature.
+        place = (
+            re.sub(r"(?<=://)[^/]*@|\?.*", "", places[-1])
+            if is_url(places[-1])
+            else str(_absolute(places[-1]))
+        )
+        self.found[place] = Input(place, problem=problem)
+
+    def _walk(self, folder: Path) -> None:
+        real = os.path.realpath(folder)
+        if real in self._walked:  # this also ends a loop of links
+            return
+        self._walked.add(real)
+        try:
+            children = sorted(folder.iterdir(), key=lambda child: (child.is_symlink(), child))
+        except OSError as error:
+            self.found[str(folder)] = Input(str(folder), problem=f"cannot list the folder: {error.strerror}")
+            return
+        for child in children:
+            self._consider(child)
+
+    def _consider(self, path: Path) -> None:
+        if not path.name.startswith(".") and os.path.isdir(path):
+            self._walk(path)
+        elif self._wanted(path.name):
+            self._take(path)
+        else:
+            self.passed_over.add(str(path))
+
+    def _wanted(self, relative_name: str) -> bool:
+        path = PurePosixPath(relative_name)
+        return path.suffix.lower() in self._suffixes and not any(part.startswith(".") for part in path.parts)
+
+    def _take(self, path: Path) -> None:
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                found = Input(str(path), problem="it is not a regular file")
+            elif not os.access(path, os.R_OK):
+                found = Input(str(path), problem="no permission to read it")
+            else:
+                found = Input(str(path), status.st_size, disk_stamp(status))
+        except OSError as error:
+            found = Input(str(path), problem=f"cannot open it: {error.strerror}")
+        self.found[found.location] = found
+
+    def _add_url(self, url: str, lists: bool) -> bool:
+        store = BucketStore(url)
+        if store.prefix and not url.endswith("/") and self._add_object(store, lists):
+            return True
+        if self._add_below(store, None):
+            return True
+        if magic := GLOB.search(store.url):
+            folder = store.url[: magic.start()].rpartition("/")[0]
+            return self._add_below(BucketStore(folder), store.url[len(folder) + 1 :])
+        return False
+
+    def _add_object(self, store: BucketStore, lists: bool) -> bool:
+        try:
+            entry = store.entry("")
+        except MissingFileError:
+            return False
+        if lists and store.url.lower().endswith(LIST_SUFFIXES):
+            self._add_list(store.url)
+        else:
+            self.found[store.url] = Input(store.url, entry.size, entry.stamp)
+        return True
+
+    def _add_below(self, store: BucketStore, pattern: str | None) -> bool:
+        matched = False
+        for name, size, stamp in store.entries():
+            url = f"{store.url}/{name}"
+            if url.startswith(f"{self._avoid}/") or (
+                pattern and not _matches(name.split("/"), pattern.split("/"))
+            ):
+                continue
+            matched = True
+            if self._wanted(name):
+                self.found[url] = Input(url, size, stamp)
+            else:
+                self.passed_over.add(url)
+        return matched
+
+
+def _absolute(name: str) -> Path:
+    """Without `..`, which only the file system can resolve rightly; otherwise with links left as typed."""
+    path = Path(name).absolute()
+    if ".." not in path.parts:
+        return path
+    after = len(path.parts) - path.parts[::-1].index("..")
+    return Path(os.path.realpath(Path(*path.parts[:after])), *path.parts[after:])
+
+
+def _matches(parts: list[str], patterns: list[str]) -> bool:
+    """Whether a glob matches a key, or a folder above it."""
+    if not patterns or not parts:
+        return not patterns
+    if patterns[0] == "**":
+        return _matches(parts, patterns[1:]) or _matches(parts[1:], patterns)
+    return fnmatch.fnmatchcase(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:])

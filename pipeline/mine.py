@@ -1,0 +1,103 @@
+"""The one pass over a video: its moments go to shots, tracks and clips, and come out as samples."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ..shards.records import Sample, Stream, Video, clip_members, track_members
+from .clips import Clip, ClipCutter
+from .decode import Decoder
+from .flow import Flow, working_size
+from .settings import BuildSettings
+from .shots import ShotEnds
+from .sound import is_audible, to_flac
+from .legs import Step
+from .tracks import Track, Tracker
+
+KEY_DIGITS = 16
+"""Of the video's hash. Two of a million videos share that many about once in 40 million corpora."""
+
+
+class Miner:
+    def __init__(self, decoder: Decoder, video: str, settings: BuildSettings) -> None:
+        self._decoder, self._video, self._settings = decoder, video, settings
+        self._dropped: Counter[str] = Counter()
+        self._shot = -1
+        self._triplets = self._clips = 0
+
+    def samples(self) -> Iterator[tuple[Stream, Sample]]:
+        """Clips, and triplets that still lack their negatives."""
+        tracker = Tracker(self._settings, self._dropped)
+        cutter = ClipCutter(self._settings, self._decoder.sound, self._dropped)
+        flow, shots = None, ShotEnds()
+        for moment in self._decoder.moments():
+            grey = moment.picture.grey(working_size(moment.picture.display.size))
+            start = self._settings.triplets_per_minute > 0 and tracker.starts_at(moment.time)
+            if flow and not moment.follows_break:
+                flow.advance(grey)
+            if flow is None or moment.follows_break or shots.ends(flow):
+                yield from map(self._triplet, tracker.end_shot())
+                self._shot += 1
+                flow = Flow(grey, everywhere=self._settings.subjects == "any")
+            elif start or flow.needs_corners:
+                flow.seed()
+            yield from map(
+                self._triplet, tracker.add(Step(moment, grey, flow.corners, flow.camera, flow.frame), start)
+            )
+            yield from map(self._clip, cutter.add(moment, grey, self._shot))
+        yield from map(self._triplet, tracker.end_shot())
+        yield from map(self._clip, cutter.release())
+
+    def row(self, source: str) -> Video:
+        """What came of the video, once `samples` has run out."""
+        timeline, damage = self._decoder.timeline, self._decoder.damage.verdict
+        return Video(
+            source=source,
+            status="partial" if damage else "ok",
+            video=self._video,
+            reason=damage or self._why_empty(),
+            frames=timeline.frames,
+            seconds=round(timeline.end, 6),
+            width=self._decoder.size[0],
+            height=self._decoder.size[1],
+            triplets=self._triplets,
+            clips=self._clips,
+            dropped=dict(+self._dropped),
+        )
+
+    def _why_empty(self) -> str:
+        timeline = self._decoder.timeline
+        if self._triplets or self._clips:
+            return ""
+        if timeline.end <= self._settings.track_seconds or timeline.frames < self._settings.clip_frames:
+            return f"no samples: too short, at {timeline.frames} frame{'s' * (timeline.frames > 1)}"
+        return "no samples: nothing moved for long enough within one shot"
+
+    def _triplet(self, track: Track) -> tuple[Stream, Sample]:
+        size = (self._settings.patch_size,) * 2
+        views = zip(track_members(self._settings.views), track.moments, track.boxes)
+        members = {f"{name}.jpg": moment.picture.jpeg(box, size) for name, moment, box in views}
+        fields = {
+            "video": self._video,
+            "shot": self._shot,
+            "track": self._triplets,
+            "times": [round(moment.time, 6) for moment in track.moments],
+            "boxes": track.boxes,
+            "size": size,
+        }
+        self._triplets += 1
+        return "triplets", Sample(f"{self._video[:KEY_DIGITS]}-t{fields['track']}", fields, members)
+
+    def _clip(self, clip: Clip) -> tuple[Stream, Sample]:
+        members = {f"{name}.jpg": jpeg for name, jpeg in zip(clip_members(len(clip.jpegs)), clip.jpegs)}
+        fields = {
+            "video": self._video,
+            "shot": clip.shot,
+            "times": [round(time, 6) for time in clip.times],
+            "sound": "none",
+            "size": clip.size,
+        }
+        if clip.sound is not None:
+            members["flac"] = to_flac(clip.sound)
+            fields["sound"] = "audible" if is_audible(clip.sound) else "silent"
+        self._clips += 1
+        return "clips", Sample(f"{self._video[:KEY_DIGITS]}-c{self._clips - 1}", fields, members)

@@ -1,0 +1,142 @@
+"""A decoded frame as a player shows it: upright, with square pixels. Only what is asked for is converted."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import av
+import cv2
+import numpy as np
+from av.video.stream import VideoStream
+
+from .colour import Colour
+
+JPEG_QUALITY = 90
+PLANAR_YCBCR = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
+FULL_RANGE = 2
+
+Box = tuple[int, int, int, int]
+"""x, y, width and height in the shown picture."""
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Display:
+    """How the stored pixels of a run of frames map to the shown picture."""
+
+    stored_size: Size
+    size: Size
+    to_stored: tuple[tuple[float, ...], ...]
+    """The 2x3 affine map from shown to stored coordinates, with (0, 0) at the picture's corner."""
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame, stream: VideoStream, first: bool) -> Self:
+        # The container's ratio beats the codec's, but it knows nothing of a change in mid-stream.
+        ratio = (stream.sample_aspect_ratio if first else stream.codec_context.sample_aspect_ratio) or 1
+        stretch = float(ratio) if 1 / 8 <= ratio <= 8 else 1.0
+        square = np.array([max(round(frame.width * stretch), 1), frame.height])
+        turn = _orientation(frame)
+        width, height = (np.abs(turn) @ square).tolist()
+        linear = np.diag([frame.width / square[0], 1]) @ turn.T
+        shift = np.array([frame.width, frame.height]) / 2 - linear @ [width / 2, height / 2]
+        to_stored = tuple(map(tuple, np.column_stack([linear, shift]).tolist()))
+        return cls((frame.width, frame.height), (width, height), to_stored)
+
+    def fits(self, frame: av.VideoFrame) -> bool:
+        return (frame.width, frame.height) == self.stored_size
+
+
+class Picture:
+    def __init__(self, frame: av.VideoFrame, display: Display) -> None:
+        self._frame, self.display = frame, display
+
+    def grey(self, size: Size) -> np.ndarray:
+        grey = _resample(self._planes[0], self.display, (0, 0, *self.display.size), size)
+        if grey.ndim == 3:
+            return cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
+        return grey if grey.dtype == np.uint8 else cv2.convertScaleAbs(grey, alpha=2.0 ** (8 - self._bits))
+
+    def bgr(self, box: Box, size: Size) -> np.ndarray:
+        planes = [_resample(plane, self.display, box, size) for plane in self._planes]
+        if len(planes) == 1:
+            return planes[0]
+        frame = self._frame
+        full_range = frame.color_range == FULL_RANGE or frame.format.name.startswith("yuvj")
+        colour = Colour(frame.colorspace, full_range, self._bits, frame.color_trc, frame.color_primaries)
+        return colour.to_bgr(cv2.merge(planes))
+
+    def jpeg(self, box: Box, size: Size) -> bytes:
+        return cv2.imencode(".jpg", self.bgr(box, size), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[
+            1
+        ].tobytes()
+
+    @functools.cached_property
+    def _bits(self) -> int:
+        return self._frame.format.components[0].bits
+
+    @functools.cached_property
+    def _planes(self) -> list[np.ndarray]:
+        """Y', Cb and Cr where the decoder left them; or, for the rarer layouts, one BGR picture."""
+        if not PLANAR_YCBCR.fullmatch(self._frame.format.name):
+            return [self._frame.reformat(format="bgr24", threads=1).to_ndarray()]
+        kind = np.uint8 if self._bits == 8 else np.uint16
+        return [
+            np.frombuffer(memoryview(plane), kind).reshape(plane.height, -1)[:, : plane.width]
+            for plane in self._frame.planes[:3]
+        ]
+
+
+def _resample(plane: np.ndarray, display: Display, box: Box, size: Size) -> np.ndarray:
+    """Crop, turn, stretch and scale one plane in a single interpolation."""
+    plan = _plan(display, plane.shape[:2], box, size)
+    plane = plane[plan.rows, plan.columns]
+    for _ in range(plan.halvings):  # interpolating alone would alias, and OpenCV halves very fast
+        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)
+    if plan.to_plane is None:
+        return plane.copy()
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(plane, plan.to_plane, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+class _Plan(NamedTuple):
+    rows: slice
+    columns: slice
+    halvings: int
+    to_plane: np.ndarray | None
+    """From the result's pixels to those of the cropped, halved plane. None if they are the same."""
+
+
+@functools.lru_cache(maxsize=16)
+def _plan(display: Display, shape: tuple[int, ...], box: Box, size: Size) -> _Plan:
+    x, y, width, height = box
+    axes = []
+    for (along_x, along_y, shift), stored, length in zip(display.to_stored, display.stored_size, shape[::-1]):
+        subsampling = round(stored / length)
+        row = along_x * width / size[0], along_y * height / size[1], along_x * x + along_y * y + shift
+        axes.append([term / subsampling for term in row])
+    step = min(abs(along_x + along_y) for along_x, along_y, _ in axes)
+    halvings = max(min(int(math.log2(step) + 0.3), min(shape).bit_length() - 1), 0)
+    block = 2**halvings
+
+    crops, to_plane = [], []
+    for (along_x, along_y, shift), length in zip(axes, shape[::-1]):
+        low, high = sorted((shift, shift + along_x * size[0] + along_y * size[1]))
+        start = max(min(int(low) - block, length - block), 0)
+        blocks = (min(int(high) + 2 * block, length) - start) // block
+        crops.append(slice(start, start + blocks * block))
+        middle = (shift - start + (along_x + along_y) / 2) / block - 0.5  # OpenCV counts from pixel centres
+        to_plane.append([along_x / block, along_y / block, middle])
+    whole = to_plane == [[1, 0, 0], [0, 1, 0]] and [(c.stop - c.start) // block for c in crops] == list(size)
+    return _Plan(crops[1], crops[0], halvings, None if whole else np.array(to_plane))
+
+
+def _orientation(frame: av.VideoFrame) -> np.ndarray:
+    """The quarter turn or mirror nearest to the frame's display matrix, from stored to shown."""
+    side_data = frame.side_data.get("DISPLAYMATRIX")
+    if side_data is None:
+        return np.eye(2, dtype=int)
+    matrix = np.frombuffer(memoryview(side_data), np.int32).reshape(3, 3)[:2, :2].T.astype(int)
+    upright = np.abs(matrix.diagonal()).sum() >= np.abs(matrix[::-1].diagonal()).sum()
+    return np.where(matrix < 0, -1, 1) * (np.eye(2, dtype=int) if upright else np.eye(2, dtype=int)[::-1])

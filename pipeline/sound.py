@@ -1,0 +1,115 @@
+"""Keep the last few seconds of a video's sound, and cut pieces from it by timestamp."""
+
+import contextlib
+import io
+from collections import deque
+from typing import NamedTuple
+
+import av
+import av.logging
+import numpy as np
+import soundfile
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+
+from ..shards.records import SOUND_RATE_HZ
+
+INTERLEAVE_SECONDS = 10.0
+"""How far from its pictures a file may store their sound. This is FFmpeg's own limit when it writes."""
+SEAM_SECONDS = 0.008
+"""Frames whose timestamps meet within this are one unbroken run; containers round to a millisecond."""
+LEAD_SECONDS = 0.01
+"""Extra sound given to the resampler on each side, so that its filter starts outside the piece."""
+AUDIBLE_RMS = 10 ** (-60 / 20)
+
+
+class Heard(NamedTuple):
+    frame: av.AudioFrame
+    start: float
+    """By the file's clock."""
+    stop: float
+    arrival: float
+    """The time in the video when it was read. This tells apart two passes of a clock that was reset."""
+
+
+class Soundtrack:
+    def __init__(self, container: InputContainer) -> None:
+        best = container.streams.best("audio")
+        self.stream = best if isinstance(best, AudioStream) and best.codec_context else None
+        self.keep_seconds = 0.0
+        """The longest piece that will be asked for."""
+        self._heard: deque[Heard] = deque()
+        self._held_seconds = 0.0
+        self._clock = 0.0
+
+    def hear(self, packet: av.Packet, now: float) -> None:
+        assert self.stream is not None
+        memory = 2 * INTERLEAVE_SECONDS + self.keep_seconds
+        while self._heard and self._heard[0].arrival < now - memory:
+            forgotten = self._heard.popleft()
+            self._held_seconds -= forgotten.stop - forgotten.start
+        if self._held_seconds > 2 * memory:
+            return  # the sound has run on far past the pictures
+        # The decoder's complaints are kept from the pictures' log: broken sound costs only sound.
+        with av.logging.Capture(), contextlib.suppress(av.FFmpegError):
+            for index, frame in enumerate(self.stream.codec_context.decode(packet)):
+                start = self._clock if frame.pts is None or index else float(frame.pts * packet.time_base)
+                self._clock = start + frame.samples / frame.sample_rate
+                self._heard.append(Heard(frame, start, self._clock, now))
+                self._held_seconds += self._clock - start
+
+    def cut(self, stamp: float, seconds: float, time: float) -> np.ndarray | None:
+        """16 kHz mono sound from `stamp` on, which is `time` in the video. None if most of it is missing."""
+        piece = np.zeros(round(seconds * SOUND_RATE_HZ), np.int16)
+        filled = np.zeros(len(piece), bool)
+        runs = self._runs(stamp - LEAD_SECONDS, stamp + seconds + LEAD_SECONDS)
+        for run in sorted(runs, key=lambda run: -abs(run[0].arrival - time)):  # the nearest is laid last
+            try:
+                samples = _resampled(run)
+            except (av.FFmpegError, ValueError):
+                continue
+            at = round((run[0].start - stamp) * SOUND_RATE_HZ)
+            samples = samples[max(-at, 0) : max(len(piece) - at, 0)]
+            place = slice(max(at, 0), max(at, 0) + len(samples))
+            piece[place], filled[place] = samples, True
+        return piece if filled.sum() > len(piece) / 2 else None
+
+    def _runs(self, start: float, stop: float) -> list[list[Heard]]:
+        runs: list[list[Heard]] = []
+        for heard in self._heard:
+            if heard.stop <= start or heard.start >= stop:
+                continue
+            last = runs[-1][-1] if runs else None
+            if (
+                last
+                and abs(heard.start - last.stop) < SEAM_SECONDS
+                and _kind(heard.frame) == _kind(last.frame)
+            ):
+                runs[-1].append(heard)
+            else:
+                runs.append([heard])
+        return runs
+
+
+def is_audible(samples: np.ndarray) -> bool:
+    return float(np.sqrt(np.mean(np.square(samples / 32768)))) > AUDIBLE_RMS
+
+
+def to_flac(samples: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    soundfile.write(file, samples, SOUND_RATE_HZ, format="FLAC", subtype="PCM_16", compression_level=0.0)
+    return file.getvalue()
+
+
+def _kind(frame: av.AudioFrame) -> tuple[int, str, str]:
+    return frame.sample_rate, frame.format.name, frame.layout.name
+
+
+def _resampled(run: list[Heard]) -> np.ndarray:
+    joined = av.AudioFifo()
+    for heard in run:
+        heard.frame.pts = None
+        joined.write(heard.frame)
+    resampler = av.AudioResampler("s16", "mono", SOUND_RATE_HZ)
+    frames = resampler.resample(joined.read()) + resampler.resample(None)
+    return np.concatenate([frame.to_ndarray()[0] for frame in frames])

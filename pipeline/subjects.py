@@ -1,0 +1,116 @@
+"""Group corners that move together into subjects."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .legs import Leg, Square, median
+
+MOVING_PX = 1.5
+"""A corner moves if it strays this far from the camera's motion during a leg."""
+PINNED_PX = 0.4
+OVERLAY_REACH_PX = 8
+BACKGROUND_SHARE = 0.3
+NEIGHBOUR_PX = 18
+AGREEMENT_PX = 0.5
+AGREEMENT_PER_PX_SECOND = 0.8
+"""Neighbours' motions may differ by this share of their distance each second, so a subject may turn and grow."""
+AGREEMENT_SHARE = 0.12
+FEWEST_CORNERS = 3
+FEWEST_STILL_CORNERS = 8
+MARGIN_PX = 3
+SMALLEST_SIDE_PX = 20
+LARGEST_SIDE_SHARE = 0.8
+STILL_SIDE_SHARE = 0.35
+SAME_SUBJECT_OVERLAP = 0.25
+
+
+class Subject(NamedTuple):
+    square: Square
+    ids: np.ndarray
+    """Its corners."""
+    moving: bool
+
+
+def find_subjects(leg: Leg, still_too: bool) -> list[Subject]:
+    """The subjects at the start of `leg`, the surest first."""
+    subjects = _moving(leg)
+    # Slow things need the whole leg to show that they move. Quick ones keep their corners for a step.
+    for quick in _moving(Leg(leg.steps[:2])) if len(leg.steps) > 2 else ():
+        if all(quick.square.overlap(found.square) < SAME_SUBJECT_OVERLAP for found in subjects):
+            subjects.append(quick)
+    return [*subjects, *_still(leg, subjects)] if still_too else subjects
+
+
+def _moving(leg: Leg) -> list[Subject]:
+    rows = np.flatnonzero(np.abs(leg.stray) > MOVING_PX)
+    if len(rows) < FEWEST_CORNERS:
+        return []
+    # A clock, a logo or a subtitle strays from a moving camera too, but is pinned to the screen.
+    pinned = leg.before[rows[np.abs(leg.after - leg.before)[rows] < PINNED_PX]]
+    rows = rows[~(np.abs(leg.before[rows, None] - pinned) < OVERLAY_REACH_PX).any(axis=1)]
+    places, stray = leg.before[rows], leg.stray[rows]
+    seconds = leg.steps[-1].moment.time - leg.steps[0].moment.time
+    largest = LARGEST_SIDE_SHARE * min(leg.steps[0].grey.shape)
+
+    subjects = []
+    for group in _connected(_links(places, stray, seconds)):
+        square = _square_around(places[group])
+        if square.side > largest:
+            square = Square(median(places[group]), largest)
+            group = group[square.holds(places[group])]
+        if len(group) >= FEWEST_CORNERS and not _is_background(leg, square, stray[group]):
+            subjects.append(Subject(square, leg.ids[rows[group]], moving=True))
+    return sorted(subjects, key=lambda subject: -len(subject.ids))
+
+
+def _still(leg: Leg, found: list[Subject]) -> Iterator[Subject]:
+    """Squares on the densest knots of corners, apart from each other and from those `found`."""
+    side = max(STILL_SIDE_SHARE * min(leg.steps[0].grey.shape), SMALLEST_SIDE_PX)
+    ids, places = leg.ids[leg.alive], leg.before[leg.alive]
+    near = np.abs(places[:, None] - places) < side / 2
+    density = near.sum(axis=1)
+    for subject in found:
+        density[Square(subject.square.centre, subject.square.side + side).holds(places)] = 0
+    while density.max(initial=0) >= FEWEST_STILL_CORNERS:
+        knot = near[density.argmax()]
+        centre = complex(places[knot].mean())
+        yield Subject(Square(centre, side), ids[knot], moving=False)
+        density[knot | Square(centre, 2.5 * side).holds(places)] = 0
+
+
+def _links(places: np.ndarray, stray: np.ndarray, seconds: float) -> np.ndarray:
+    """Which pairs of corners are near each other and move alike."""
+    distance = np.abs(places[:, None] - places)
+    linked = distance < NEIGHBOUR_PX
+    one, other = np.nonzero(linked)
+    speed = np.minimum(np.abs(stray[one]), np.abs(stray[other]))
+    slack = AGREEMENT_PX + AGREEMENT_PER_PX_SECOND * seconds * distance[one, other] + AGREEMENT_SHARE * speed
+    linked[one, other] = np.abs(stray[one] - stray[other]) < slack
+    return linked
+
+
+def _connected(linked: np.ndarray) -> Iterator[np.ndarray]:
+    """The sets of rows that are joined by chains of links."""
+    unseen = linked.sum(axis=1) > 2  # a row links to itself, and one with a single neighbour is likely noise
+    while unseen.any():
+        group = np.zeros(len(linked), bool)
+        frontier = np.array([unseen.argmax()])
+        while len(frontier):
+            group[frontier], unseen[frontier] = True, False
+            frontier = np.flatnonzero(linked[frontier].any(axis=0) & unseen)
+        yield np.flatnonzero(group)
+
+
+def _square_around(places: np.ndarray) -> Square:
+    low, high = complex(places.real.min(), places.imag.min()), complex(places.real.max(), places.imag.max())
+    side = max((high - low).real, (high - low).imag) + 2 * MARGIN_PX
+    return Square((low + high) / 2, max(side, SMALLEST_SIDE_PX))
+
+
+def _is_background(leg: Leg, square: Square, stray: np.ndarray) -> bool:
+    """Whether much of the picture moves as these corners do: then the camera's motion was misjudged."""
+    elsewhere = leg.stray[leg.voters & ~square.holds(leg.before)]
+    own = stray.mean()
+    return bool((np.abs(elsewhere - own) < np.abs(own) / 3).sum() > BACKGROUND_SHARE * len(elsewhere) + 2)

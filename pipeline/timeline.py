@@ -1,0 +1,65 @@
+"""Turn a file's timestamps into times that only rise, and choose the frames worth looking at."""
+
+import math
+from typing import NamedTuple, Self
+
+LOOK_STEP_SECONDS = 0.1
+"""How often the tracker needs a frame."""
+GLITCH_SECONDS = 0.25
+"""A timestamp that goes back by less than this is a muxer's slip, not the start of another recording."""
+SPLICE_SECONDS = 10.0
+"""In a format that can be spliced, players close any gap longer than this."""
+ROUNDING = 0.45
+"""Not a half: at 25 and 15 frames a second two strides are equally near 0.1 s, and one must always win."""
+
+
+class Timeline:
+    def __init__(self, spliceable: bool) -> None:
+        self._longest_gap = SPLICE_SECONDS if spliceable else math.inf
+        self.offset = 0.0
+        """A time in the video, minus the file's timestamp for it."""
+        self.frames = 0
+        self.now = 0.0
+        self.end = 0.0
+
+    def advance(self, stamp: float | None, duration: float) -> bool:
+        """Move `now` to the next frame, which lasts `duration`. Returns whether the file's clock jumped."""
+        time = self.end if stamp is None else stamp + self.offset
+        jumped = self.frames > 0 and not -GLITCH_SECONDS < time - self.now < self._longest_gap
+        if jumped or self.frames == 0:
+            self.offset += self.end - time
+            time = self.end
+        elif time <= self.now:
+            time = self.now + 0.001
+        self.now, self.end = time, time + duration
+        self.frames += 1
+        return jumped
+
+
+class Cadence(NamedTuple):
+    """Which frames to take, as a value, so that the decoder can ask about frames still to come.
+
+    Beats are the frames that clips use. If they are far apart, the tracker takes others between them.
+    """
+
+    beat_seconds: float
+    seen: float = -math.inf
+    taken: float = -math.inf
+    beat: float = -math.inf
+
+    def after(self, time: float) -> Self:
+        # Take this frame if the next, at the present rate, would be further from the moment due.
+        reach = time + (time - self.seen) * ROUNDING
+        on_beat = reach - self.beat >= self.beat_seconds
+        take = on_beat or reach - self.taken >= LOOK_STEP_SECONDS
+        return type(self)(
+            self.beat_seconds, time, time if take else self.taken, time if on_beat else self.beat
+        )
+
+    @property
+    def takes(self) -> bool:
+        return self.taken == self.seen
+
+    @property
+    def on_beat(self) -> bool:
+        return self.beat == self.seen

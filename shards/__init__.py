@@ -1,0 +1,1 @@
+"""The corpus format: storage, records, writing, committing, sample order and verification."""

@@ -1,0 +1,124 @@
+"""Add a generation to a corpus, so that no kill and no rival build can leave half of one.
+
+Nothing is locked. Each file that a build writes is named for its content, so two builds never put
+different bytes under one name. They compete for one exclusive create, `generations/N/commit.json`,
+which holds the next manifest. Whoever finds a commit that the manifest lacks copies it there.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import pyarrow as pa
+
+from .corpus import MANIFEST, WORK, Corpus
+from .errors import PatchtrailError, UsageError
+from .records import FORMAT, STREAMS, Generation, Shard, Video, checksum
+from .settings import require_unchanged
+from .storage import Store, is_staging, stray_file
+from .tables import shard_table, to_parquet, video_table
+
+CATALOG = "videos.parquet"
+CLAIM = f"{WORK}/0/claim.json"
+"""An empty manifest: it marks the folder as ours, and fixes the settings, until the first commit."""
+
+
+def begun(store: Store) -> Corpus | None:
+    """The corpus that a build at `store` would continue, if one has been started."""
+    return Corpus.find(store) or Corpus.find(store, CLAIM)
+
+
+def begin(store: Store, settings: Mapping[str, Any]) -> Corpus:
+    """Open `store` for a build: claim it if it is empty, and finish what a killed build left."""
+    corpus = begun(store)
+    if corpus is None:
+        if (name := stray_file(store)) and not begun(store):  # a rival may have begun meanwhile
+            raise UsageError(f"{store.url} holds {name} and is not a corpus: choose a new or empty --out")
+        store.create(CLAIM, _manifest(Corpus(store, dict(settings), ())))
+        corpus = begun(store) or Corpus(store, dict(settings), ())
+    require_unchanged(corpus.settings, settings, store.url)
+    return settle(corpus)
+
+
+def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **facts: Any) -> Corpus:
+    """Make `shards`, already stored, the next generation. `facts` are the rest of its record."""
+    store, number = corpus.store, len(corpus.generations)
+
+    def stored(kind: str, table: pa.Table) -> str:
+        content = to_parquet(table)
+        name = f"generations/{number}/{kind}-{checksum(content)}.parquet"
+        store.write(name, content)
+        return name
+
+    tables = stored("shards", shard_table(shards)), stored("videos", video_table(videos))
+    grown = Corpus(store, corpus.settings, (*corpus.generations, Generation(number, *tables, **facts)))
+    manifest, name = _manifest(grown), _commit_name(number)
+    # A create whose answer was lost, and which was then retried, finds its own file.
+    if not store.create(name, manifest) and store.read(name) != manifest:
+        require_no_rival(corpus)
+    return settle(corpus)
+
+
+def require_no_rival(corpus: Corpus) -> None:
+    """Fail, leaving nothing behind, if another build has taken the generation that ours was to be."""
+    if Corpus.find(corpus.store, _commit_name(len(corpus.generations))):
+        settle(corpus)
+        raise PatchtrailError(
+            f"another build committed to {corpus.store.url} first: run this command again to add to it"
+        )
+
+
+def settle(corpus: Corpus) -> Corpus:
+    """Publish each commit that `corpus` lacks, and clear away the work that led to it."""
+    store = corpus.store
+    while later := Corpus.find(store, _commit_name(len(corpus.generations))):
+        corpus = later
+        store.write(CATALOG, to_parquet(corpus.videos()))
+        store.write(MANIFEST, _manifest(corpus))
+    if corpus.generations:
+        _sweep(corpus)
+    return corpus
+
+
+def work_folder(corpus: Corpus) -> str:
+    return f"{WORK}/{len(corpus.generations)}"
+
+
+def shard_name(corpus: Corpus, position: int, recipe: str) -> str:
+    """The name of a shard of the next generation. `recipe` hashes all that decides its bytes."""
+    return f"g{len(corpus.generations):04d}-{position:06d}-{recipe[:12]}"
+
+
+def _sweep(corpus: Corpus) -> None:
+    """Delete what was written toward committed generations and is no part of them."""
+    store, committed = corpus.store, range(len(corpus.generations))
+    ours = tuple(
+        prefix
+        for number in committed
+        for prefix in (
+            f"{WORK}/{number}/",
+            f"generations/{number}/",
+            *(f"{s}/g{number:04d}-" for s in STREAMS),
+        )
+    )
+    keep = {name for shard in corpus.shards for name in (shard.path, shard.index_path, shard.table_path)}
+    for generation in corpus.generations:
+        keep |= {generation.shards_table, generation.videos_table, _commit_name(generation.number)}
+    store.delete(
+        [
+            name
+            for name, _, _ in store.entries()
+            if (name.startswith(ours) and name not in keep) or (is_staging(name) and "/" not in name)
+        ]
+    )
+
+
+def _commit_name(number: int) -> str:
+    return f"generations/{number}/commit.json"
+
+
+def _manifest(corpus: Corpus) -> bytes:
+    generations = [asdict(generation) for generation in corpus.generations]
+    manifest = {"format": FORMAT, "settings": corpus.settings, "generations": generations}
+    return json.dumps(manifest, indent=2).encode() + b"\n"

@@ -1,0 +1,113 @@
+"""Read a committed corpus."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from .errors import PatchtrailError, UsageError
+from .records import FORMAT, Generation, Sample, Shard, Stream, clip_members, track_members
+from .settings import require_readable_format
+from .storage import Location, Store, open_store, read_if_present
+from .tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
+
+MANIFEST = "manifest.json"
+WORK = "work"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A corpus as it stood when opened. Later commits only add files, so this view stays valid."""
+
+    store: Store
+    settings: dict[str, Any]
+    generations: tuple[Generation, ...]
+
+    @classmethod
+    def open(cls, location: Location) -> Self:
+        store = open_store(location)
+        if corpus := cls.find(store):
+            return corpus
+        if any(store.entries(f"{WORK}/0")):
+            raise UsageError(f"the build of {store.url} has not finished: run its `patchtrail build` again")
+        raise UsageError(
+            f"{store.url} is not a corpus (it has no {MANIFEST}): give the --out of a `patchtrail build`"
+        )
+
+    @classmethod
+    def find(cls, store: Store, name: str = MANIFEST) -> Self | None:
+        content = read_if_present(store, name)
+        if content is None:
+            return None
+        try:
+            manifest = json.loads(content)
+            require_readable_format(manifest["format"], FORMAT, store.url)
+            generations = tuple(Generation(**generation) for generation in manifest["generations"])
+            return cls(store, manifest["settings"], generations)
+        except UsageError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            raise PatchtrailError(
+                f"{store.url}/{name} is damaged or is not patchtrail's: "
+                "restore it from the newest generations/N/commit.json, or name another folder"
+            ) from error
+
+    def first(self, generations: int) -> Self:
+        """The corpus as it stood when it had that many generations."""
+        return replace(self, generations=self.generations[:generations])
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        tables = [self.table(generation.shards_table) for generation in self.generations]
+        return shard_records(pa.concat_tables([SHARD_SCHEMA.empty_table(), *tables]))
+
+    def shards_of(self, stream: Stream) -> list[Shard]:
+        return [shard for shard in self.shards if shard.stream == stream]
+
+    def pictures_of(self, stream: Stream) -> tuple[str, ...]:
+        """The names of a sample's pictures, in the order that they are stored."""
+        if stream == "clips":
+            return clip_members(self.settings["clip_frames"])
+        return (*track_members(self.settings["views"]), "negative")
+
+    def videos(self) -> pa.Table:
+        """A row for each input. Later word on the same bytes, or on a failed source, replaces earlier."""
+        tables = [self.table(generation.videos_table) for generation in self.generations]
+        if len(tables) == 1:
+            return tables[0]
+        rows = pa.concat_tables([VIDEO_SCHEMA.empty_table(), *tables])
+        numbered = rows.select(["source", "video"]).append_column("row", pa.array(np.arange(len(rows))))
+
+        def last_of_each(*columns: str) -> np.ndarray:
+            last = numbered.group_by(columns, use_threads=False).aggregate([("row", "max")])
+            return np.isin(np.arange(len(rows)), last["row_max"].to_numpy())
+
+        failed = rows["status"].to_numpy() == "failed"
+        return rows.filter(np.where(failed, last_of_each("source"), last_of_each("source", "video")))
+
+    def table(self, name: str) -> pa.Table:
+        return read_table(self.store, name, checksum_in(name))
+
+
+def checksum_in(name: str) -> str:
+    """A generation's tables are named `KIND-CHECKSUM.parquet`."""
+    return PurePosixPath(name).stem.rpartition("-")[2]
+
+
+def read_samples(store: Store, shard: Shard, limit: int | None = None) -> list[Sample]:
+    """The whole samples among the first `limit` of a shard, which are a fair draw from it."""
+    rows = read_table(store, shard.table_path, shard.table_checksum).slice(0, limit).to_pylist()
+    last = rows[-1]["members"][-1]
+    content = store.read_range(shard.path, 0, last["offset"] + last["size"])
+    samples = []
+    for row in rows:
+        places = row.pop("members")[:-1]
+        members = {at["name"]: bytes(content[at["offset"] : at["offset"] + at["size"]]) for at in places}
+        if all(xxhash.xxh3_64_intdigest(members[at["name"]]) == at["checksum"] for at in places):
+            samples.append(Sample(row.pop("key"), row, members))
+    return samples

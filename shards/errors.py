@@ -1,0 +1,29 @@
+"""The errors that a user is meant to read. Each message is one line: the cause, then the cure."""
+
+
+class PatchtrailError(Exception):
+    """The work failed."""
+
+    exit_code = 1
+
+
+class UsageError(PatchtrailError, ValueError):
+    """The call was wrong, and repeating it unchanged cannot help."""
+
+    exit_code = 2
+
+
+class StorageError(PatchtrailError):
+    """A disk or a server failed. This says nothing about the data on it."""
+
+
+class MissingFileError(StorageError):
+    """Storage answered, and has no such file."""
+
+
+class Stopped(PatchtrailError):
+    """A signal ended the work early, at a point from which it can go on."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.exit_code = 128 + signal_number

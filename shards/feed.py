@@ -1,0 +1,205 @@
+"""One rank's share of each step, as checked bytes: everything a loader does short of decoding."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from .corpus import Corpus
+from .errors import PatchtrailError, UsageError
+from .order import MAX_LANES, VIEWS, WINDOW_SAMPLES, Block, Order, uniform
+from .records import STREAMS, Shard, Stream
+from .storage import Store, is_url
+from .tables import read_table
+
+BUCKET_THREADS = 32
+DISK_THREADS = 4
+LONGEST_SKIP_BYTES = 2 << 20
+"""Unwanted bytes between two wanted members are read and ignored up to this many."""
+
+Views = Sequence[str] | int
+"""Pictures by name; or a number of consecutive ones from a random start; or "all" of the track or clip."""
+
+
+class Item(NamedTuple):
+    key: str
+    video: str
+    videos: list[str]
+    """One for each view, since a negative has its own."""
+    times: list[float]
+    size: list[int]
+    """The width and height of its pictures."""
+    members: list[bytes] | None
+    """The views' JPEGs, then the FLAC if sound was asked for. None if any of them is damaged."""
+    shard: str
+
+
+class Feed:
+    def __init__(
+        self, corpus: Corpus, stream: Stream, views: Views, batch_size: int, seed: int, sound: bool = False
+    ) -> None:
+        if stream not in STREAMS:
+            raise UsageError(f"there is no stream {stream!r}: choose {' or '.join(STREAMS)}")
+        if sound and stream != "clips":
+            raise UsageError("only clips have sound: choose the stream `clips`")
+        self._store, self._shards = corpus.store, corpus.shards_of(stream)
+        self._sound = sound
+        self._pictures = corpus.pictures_of(stream)
+        self._first_choice, self._choices = self._resolve(views)
+        counts = [shard.audible if sound else shard.samples for shard in self._shards]
+        if sum(counts) < batch_size:
+            cure = "lower --batch-size, or build" if sum(counts) else "build"
+            raise UsageError(
+                f"{self._store.url} has {sum(counts)} {'audible ' if sound else ''}{stream}, fewer than "
+                f"a batch of {batch_size}: {cure} from more videos{' with sound' if sound else ''}"
+            )
+        self.order = Order(counts, batch_size, seed)
+        self._require_files(stream)
+
+    @property
+    def views(self) -> int:
+        return len(self._first_choice)
+
+    def steps(self, start_step: int, slots: slice) -> Generator[list[Item]]:
+        """The items in `slots` of each step from `start_step` on. One block is read ahead."""
+        pool = ThreadPoolExecutor(BUCKET_THREADS if is_url(self._store.url) else DISK_THREADS, "feed")
+        layouts = _Layouts(self._store, self._sound)
+        try:
+            blocks = self.order.blocks(start_step)
+            coming = self._request(pool, layouts, next(blocks), slots)
+            while True:
+                reads, places = coming
+                items = [item for read in reads for item in read.result()]
+                coming = self._request(pool, layouts, next(blocks), slots)
+                for step in places.tolist():
+                    yield [items[place] for place in step]
+                del reads, items
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _request(
+        self, pool: ThreadPoolExecutor, layouts: "_Layouts", block: Block, slots: slice
+    ) -> tuple[list[Future[list[Item]]], np.ndarray]:
+        """Start reading a block in stored order. Also says where each slot's item will then lie."""
+        samples = block.samples[:, slots]
+        shifts = np.zeros(samples.shape, np.int64)
+        if self._choices > 1:
+            for row in range(len(samples)):
+                draws = uniform(self.order.batch_size, self.order.seed, VIEWS, block.first_step + row)
+                shifts[row] = draws[slots] * self._choices
+        stored_order = np.argsort(samples, axis=None)
+        numbers = samples.ravel()[stored_order]
+        pictures = shifts.reshape(-1, 1)[stored_order] + self._first_choice
+        shards = np.searchsorted(self.order.shard_starts, numbers, side="right") - 1
+        numbers -= self.order.shard_starts[shards]
+
+        apart = (np.diff(shards) != 0) | (np.diff(numbers) > WINDOW_SAMPLES)
+        reads = []
+        for run in np.split(np.arange(len(numbers)), np.flatnonzero(apart) + 1):
+            for piece in np.array_split(run, -(-len(run) // (2 * WINDOW_SAMPLES))):
+                shard = self._shards[shards[piece[0]]]
+                reads.append(pool.submit(self._read, layouts, shard, numbers[piece], pictures[piece]))
+        return reads, np.argsort(stored_order).reshape(samples.shape)
+
+    def _read(
+        self, layouts: "_Layouts", shard: Shard, numbers: np.ndarray, pictures: np.ndarray
+    ) -> list[Item]:
+        layout = layouts.of(shard)
+        rows = layout.rows[numbers]
+        wanted = (
+            np.column_stack([pictures, np.full(len(rows), len(self._pictures))]) if self._sound else pictures
+        )
+        members = layout.first_member[rows, None] + wanted
+        starts, stops, checksums = layout.starts[members], layout.stops[members], layout.checksums[members]
+
+        contents: list[list[bytes] | None] = []
+        gaps = starts.min(axis=1)[1:] - stops.max(axis=1)[:-1]
+        for span in np.split(np.arange(len(rows)), np.flatnonzero(gaps > LONGEST_SKIP_BYTES) + 1):
+            base = int(starts[span].min())
+            stored = self._store.read_range(shard.path, base, int(stops[span].max()))
+            places = (starts[span] - base).tolist(), (stops[span] - base).tolist(), checksums[span].tolist()
+            for lows, highs, expected in zip(*places):
+                found = [bytes(stored[low:high]) for low, high in zip(lows, highs)]
+                contents.append(found if list(map(xxhash.xxh3_64_intdigest, found)) == expected else None)
+
+        views = rows[:, None], pictures
+        facts = (
+            layout.keys[rows],
+            layout.videos[rows, 0],
+            layout.videos[views],
+            layout.times[views],
+            layout.sizes[rows],
+        )
+        return list(map(Item, *(column.tolist() for column in facts), contents, [shard.path] * len(rows)))
+
+    def _resolve(self, views: Views) -> tuple[np.ndarray, int]:
+        """The pictures to read, and at how many starts along the sample they may be taken."""
+        timed = [name for name in self._pictures if name != "negative"]
+        views = len(timed) if views == "all" else views
+        if isinstance(views, int):
+            if 1 <= views <= len(timed):
+                return np.arange(views), len(timed) - views + 1
+        elif views and set(views) <= set(self._pictures):
+            return np.array([self._pictures.index(name) for name in views]), 1
+        raise UsageError(
+            f"views {views} were asked for, and {self._store.url} stores {', '.join(self._pictures)}: "
+            "ask for those, or build with more --views or --clip-frames"
+        )
+
+    def _require_files(self, stream: Stream) -> None:
+        """Fail now, on every rank alike, not hours later on the one rank that reaches the gap."""
+        present = {entry.name for entry in self._store.entries(stream)}
+        for name in (name for shard in self._shards for name in (shard.path, shard.table_path)):
+            if name not in present:
+                raise PatchtrailError(
+                    f"{self._store.url}/{name} is missing: restore it; `patchtrail verify` lists any others"
+                )
+
+
+class _Layout:
+    """A shard's table as arrays, so that a read costs no Python for the samples that it skips."""
+
+    def __init__(self, store: Store, shard: Shard, audible_only: bool) -> None:
+        table = read_table(store, shard.table_path, shard.table_checksum)
+
+        def matrix(name: str) -> np.ndarray:
+            return table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+
+        members = table["members"].combine_chunks()
+        self.first_member = members.offsets.to_numpy()
+        self.starts, sizes, self.checksums = (
+            members.values.field(name).to_numpy() for name in ("offset", "size", "checksum")
+        )
+        self.stops = self.starts + sizes
+        self.keys, self.sizes, self.times = table["key"].to_numpy(), matrix("size"), matrix("times")
+        self.videos = table["video"].to_numpy()[:, None].repeat(self.times.shape[1], axis=1)
+        if shard.stream == "triplets":
+            self.times = np.column_stack([self.times, table["negative_time"].to_numpy()])
+            self.videos = np.column_stack([self.videos, table["negative_video"].to_numpy()])
+        self.rows = np.arange(len(table))
+        if audible_only:
+            self.rows = self.rows[table["sound"].to_numpy() == "audible"]
+
+
+class _Layouts:
+    """The layouts of the shards that the lanes are in, each read once though many threads want it."""
+
+    def __init__(self, store: Store, audible_only: bool) -> None:
+        self._store, self._audible_only = store, audible_only
+        self._recent: OrderedDict[str, tuple[threading.Lock, list[_Layout]]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def of(self, shard: Shard) -> _Layout:
+        with self._lock:
+            loading, loaded = self._recent.setdefault(shard.path, (threading.Lock(), []))
+            self._recent.move_to_end(shard.path)
+            if len(self._recent) > 2 * MAX_LANES:
+                self._recent.popitem(last=False)
+        with loading:
+            if not loaded:
+                loaded.append(_Layout(self._store, shard, self._audible_only))
+        return loaded[0]

@@ -1,0 +1,111 @@
+"""What a corpus is made of."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import xxhash
+
+FORMAT = 1
+
+Stream = Literal["triplets", "clips"]
+STREAMS: tuple[Stream, ...] = ("triplets", "clips")
+
+Status = Literal["ok", "partial", "duplicate", "failed"]
+STATUSES: tuple[Status, ...] = ("ok", "partial", "duplicate", "failed")
+
+SOUND_RATE_HZ = 16_000
+
+TRACK_DROPS = {
+    "cut": "a cut, fade, flash, damage or the video's end came first",
+    "lost": "the subject was hidden, blurred or too fast to follow",
+    "left_frame": "the subject left the picture",
+    "pinned": "the box stayed put on the screen, as a clock or a logo does",
+    "changed": "the last view no longer looked like the first",
+    "identical": "the last view was nearly the same as the first",
+    "repeat": "another track already showed the subject",
+    "cap": "the video had given its triplets for that minute",
+    "no_negative": "no other track existed to be the negative",
+}
+CLIP_DROPS = {
+    "still_clip": "nothing changed during the clip",
+    "uneven_clip": "the clip's frames were unevenly spaced",
+}
+DROPS = TRACK_DROPS | CLIP_DROPS
+
+
+class Sample(NamedTuple):
+    key: str
+    fields: dict[str, Any]
+    """The sample's `json` member."""
+    members: dict[str, bytes]
+    """Every other member by its suffix, pictures first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    stream: Stream
+    path: str
+    samples: int
+    audible: int
+    """How many of the samples are clips with audible sound."""
+    bytes: int
+    checksum: str
+    index_checksum: str
+    table_checksum: str
+
+    @property
+    def index_path(self) -> str:
+        return self.path.removesuffix(".tar") + ".idx"
+
+    @property
+    def table_path(self) -> str:
+        return self.path.removesuffix(".tar") + ".parquet"
+
+
+@dataclass(frozen=True, slots=True)
+class Video:
+    """One input and what came of it."""
+
+    source: str
+    status: Status
+    video: str | None = None
+    """A hash of the file's bytes; None if they could not be read."""
+    reason: str = ""
+    bytes: int = 0
+    stamp: str = ""
+    frames: int = 0
+    seconds: float = 0.0
+    width: int = 0
+    height: int = 0
+    triplets: int = 0
+    clips: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Generation:
+    """One committed build or append."""
+
+    number: int
+    shards_table: str
+    videos_table: str
+    release: str
+    libraries: dict[str, str]
+    passed_over: int
+    """Files in the input folders that were not taken for videos."""
+    own_negatives: bool
+    """True if only one video had triplets, so that negatives came from its other tracks."""
+
+
+def checksum(content: bytes) -> str:
+    """The hash of whole files: XXH3, 128 bits."""
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def track_members(views: int) -> tuple[str, ...]:
+    """The names of a triplet's views of its own track, in order of time."""
+    return ("anchor", *(f"mid{number}" for number in range(1, views - 1)), "positive")
+
+
+def clip_members(frames: int) -> tuple[str, ...]:
+    return tuple(f"f{number:02d}" for number in range(frames))

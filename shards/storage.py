@@ -1,0 +1,173 @@
+"""A folder of files that appear whole or not at all, on a disk or in a bucket."""
+
+import contextlib
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from .errors import MissingFileError, StorageError, UsageError
+
+SYSTEM_FILES = (".DS_Store", "Thumbs.db")
+
+Location = str | os.PathLike[str]
+Content = bytes | Iterable[bytes]
+
+
+class Entry(NamedTuple):
+    name: str
+    """The path from the store's root."""
+    size: int
+    stamp: str
+    """Changes when the file does."""
+
+
+class Store(Protocol):
+    """Every method raises `StorageError` for a fault, and `MissingFileError` for an absent file."""
+
+    @property
+    def url(self) -> str: ...
+
+    def read(self, name: str) -> bytes: ...
+
+    def read_range(self, name: str, start: int, stop: int) -> bytes | memoryview:
+        """Bytes `start` to `stop`, or fewer if the file ends sooner."""
+        ...
+
+    def write(self, name: str, content: Content) -> None: ...
+
+    def create(self, name: str, content: bytes) -> bool:
+        """Write `name` only if nobody has; say whether this call did."""
+        ...
+
+    def entries(self, folder: str = "") -> Iterator[Entry]:
+        """Every file below `folder`, in no order."""
+        ...
+
+    def delete(self, names: Iterable[str]) -> None: ...
+
+
+def is_url(location: Location) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+]+://", os.fspath(location)) is not None
+
+
+def open_store(location: Location) -> Store:
+    if is_url(location):
+        from .bucket import BucketStore
+
+        return BucketStore(os.fspath(location))
+    return DiskStore(Path(location).expanduser().absolute())
+
+
+def read_if_present(store: Store, name: str) -> bytes | None:
+    try:
+        return store.read(name)
+    except MissingFileError:
+        return None
+
+
+def stray_file(store: Store) -> str | None:
+    """Some file of a user's in `store`; None if it is as good as empty."""
+    if isinstance(store, DiskStore) and store.root.is_file():
+        raise UsageError(f"{store.root} is a file: choose a new or empty folder for --out")
+    names = (entry.name for entry in store.entries())
+    return next((name for name in names if not (is_staging(name) or name.startswith(SYSTEM_FILES))), None)
+
+
+def disk_stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}"
+
+
+def is_staging(name: str) -> bool:
+    """Whether `name` is a write in progress on a disk, or the remains of one."""
+    return re.search(r"\.[0-9a-f]{12}\.partial$", name) is not None
+
+
+@dataclass(frozen=True)
+class DiskStore:
+    """Written by hand because obstore's local store does not sync, and our machines lose power."""
+
+    root: Path
+
+    @property
+    def url(self) -> str:
+        return str(self.root)
+
+    def read(self, name: str) -> bytes:
+        with self._faults("read", name):
+            return (self.root / name).read_bytes()
+
+    def read_range(self, name: str, start: int, stop: int) -> bytes:
+        with self._faults("read", name), (self.root / name).open("rb") as file:
+            file.seek(start)
+            return file.read(stop - start)
+
+    def write(self, name: str, content: Content) -> None:
+        with self._staged(name, content) as staged:
+            staged.replace(self.root / name)
+
+    def create(self, name: str, content: bytes) -> bool:
+        with self._staged(name, content) as staged:
+            try:
+                (self.root / name).hardlink_to(staged)
+            except FileExistsError:
+                return False
+            return True
+
+    def entries(self, folder: str = "") -> Iterator[Entry]:
+        with self._faults("list", folder):
+            try:
+                children = list(os.scandir(self.root / folder))
+            except (FileNotFoundError, NotADirectoryError):
+                return
+            for child in children:
+                name = f"{folder}/{child.name}" if folder else child.name
+                if child.is_dir(follow_symlinks=False):
+                    yield from self.entries(name) if child.name != "lost+found" else ()
+                    continue
+                with contextlib.suppress(FileNotFoundError):  # another writer has just renamed it
+                    status = child.stat(follow_symlinks=False)
+                    yield Entry(name, status.st_size, disk_stamp(status))
+
+    def delete(self, names: Iterable[str]) -> None:
+        folders: set[Path] = set()
+        for name in names:
+            with self._faults("delete", name):
+                (self.root / name).unlink(missing_ok=True)
+            folders.update(Path(name).parents[:-1])
+        for folder in sorted(folders, reverse=True):
+            with contextlib.suppress(OSError):  # not empty
+                (self.root / folder).rmdir()
+
+    @contextlib.contextmanager
+    def _staged(self, name: str, content: Content) -> Iterator[Path]:
+        """Put `content` safely on the disk under a temporary name, for the caller to publish."""
+        final = self.root / name
+        staged = final.with_name(f"{final.name}.{secrets.token_hex(6)}.partial")
+        with self._faults("write", name):
+            final.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with staged.open("wb") as file:
+                    file.writelines([content] if isinstance(content, bytes) else content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                yield staged
+            finally:
+                staged.unlink(missing_ok=True)
+            folder = os.open(final.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    @contextlib.contextmanager
+    def _faults(self, verb: str, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            absent = verb == "read" and isinstance(error, FileNotFoundError | NotADirectoryError)
+            kind = MissingFileError if absent else StorageError
+            raise kind(f"cannot {verb} {self.root / name}: {error.strerror}") from error

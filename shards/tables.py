@@ -1,0 +1,62 @@
+"""Records as Parquet tables, and back."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .errors import PatchtrailError
+from .records import DROPS, Shard, Video, checksum
+from .storage import Store
+
+VIDEO_SCHEMA = pa.schema(
+    dict.fromkeys(("video", "source", "status", "reason"), pa.string())
+    | {"frames": pa.int64(), "seconds": pa.float64()}
+    | dict.fromkeys(("width", "height", "triplets", "clips"), pa.int64())
+    | {f"dropped_{reason}": pa.int64() for reason in DROPS}
+    | {"bytes": pa.int64(), "stamp": pa.string()}
+)
+SHARD_SCHEMA = pa.schema(
+    {column.name: pa.int64() if column.type is int else pa.string() for column in fields(Shard)}
+)
+
+
+def video_table(videos: Sequence[Video]) -> pa.Table:
+    def column(name: str) -> list[object]:
+        if name.startswith("dropped_"):
+            return [video.dropped.get(name.removeprefix("dropped_"), 0) for video in videos]
+        return [getattr(video, name) for video in videos]
+
+    return pa.table({name: column(name) for name in VIDEO_SCHEMA.names}, VIDEO_SCHEMA)
+
+
+def video_records(table: pa.Table) -> list[Video]:
+    videos = []
+    for batch in table.to_batches(4096):
+        for row in batch.to_pylist():
+            dropped = {reason: count for reason in DROPS if (count := row.pop(f"dropped_{reason}"))}
+            videos.append(Video(**row, dropped=dropped))
+    return videos
+
+
+def shard_table(shards: Sequence[Shard]) -> pa.Table:
+    columns = {name: [getattr(shard, name) for shard in shards] for name in SHARD_SCHEMA.names}
+    return pa.table(columns, SHARD_SCHEMA)
+
+
+def shard_records(table: pa.Table) -> list[Shard]:
+    return list(map(Shard, *(table[name].to_pylist() for name in SHARD_SCHEMA.names)))
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd")
+    return sink.getvalue().to_pybytes()
+
+
+def read_table(store: Store, name: str, expected_checksum: str) -> pa.Table:
+    content = store.read(name)
+    if checksum(content) != expected_checksum:
+        raise PatchtrailError(f"{store.url}/{name} is damaged: restore it from a copy")
+    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)

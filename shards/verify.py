@@ -1,0 +1,76 @@
+"""Check every stored byte of a corpus against what was recorded when it was written."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from .commit import CATALOG
+from .corpus import Corpus, checksum_in
+from .errors import MissingFileError
+from .progress import Meter, silent
+from .records import Shard, checksum
+from .storage import Store, read_if_present
+
+THREADS = 16
+READ_STEP_BYTES = 8 << 20
+
+
+def find_faults(corpus: Corpus, meter: Meter = silent) -> list[str]:
+    """A line for each damaged or missing file."""
+    store = corpus.store
+    tables = [name for each in corpus.generations for name in (each.shards_table, each.videos_table)]
+    table_faults = {name: _check_file(store, name, checksum_in(name)) for name in tables}
+    faults = [fault for fault in table_faults.values() if fault]
+    if not faults and (fault := _check_catalog(corpus)):
+        faults.append(fault)
+    listed = tuple(each for each in corpus.generations if not table_faults[each.shards_table])
+    shards = Corpus(store, corpus.settings, listed).shards
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        with meter("Verifying", len(shards)) as advance:
+            for found in pool.map(lambda shard: _check_shard(store, shard), shards):
+                faults += found
+                advance("")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return faults
+
+
+def _check_catalog(corpus: Corpus) -> str | None:
+    """It has no checksum, being rewritten at each commit; but it must hold what the generations do."""
+    content = read_if_present(corpus.store, CATALOG)
+    if content is None:
+        return f"{CATALOG}: missing"
+    with contextlib.suppress(pa.ArrowException, OSError, UnicodeError):
+        if pq.ParquetFile(pa.BufferReader(content)).read().equals(corpus.videos()):
+            return None
+    return f"{CATALOG}: damaged (it differs from the generations' tables)"
+
+
+def _check_file(store: Store, name: str, expected: str) -> str | None:
+    content = read_if_present(store, name)
+    if content is None:
+        return f"{name}: missing"
+    return None if checksum(content) == expected else f"{name}: damaged (wrong checksum)"
+
+
+def _check_shard(store: Store, shard: Shard) -> list[str]:
+    index = _check_file(store, shard.index_path, shard.index_checksum)
+    table = _check_file(store, shard.table_path, shard.table_checksum)
+    return [fault for fault in (_check_tar(store, shard), index, table) if fault]
+
+
+def _check_tar(store: Store, shard: Shard) -> str | None:
+    digest, size = xxhash.xxh3_128(), 0
+    try:
+        while piece := store.read_range(shard.path, size, size + READ_STEP_BYTES):
+            digest.update(piece)
+            size += len(piece)
+    except MissingFileError:
+        return f"{shard.path}: missing"
+    if size != shard.bytes:
+        return f"{shard.path}: damaged ({size} bytes, not {shard.bytes})"
+    return None if digest.hexdigest() == shard.checksum else f"{shard.path}: damaged (wrong checksum)"
