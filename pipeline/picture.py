@@ -96,6 +96,8 @@ def _resample(plane: np.ndarray, display: Display, box: Box, size: Size) -> np.n
         plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)
     if plan.to_plane is None:
         return plane.copy()
+    if plan.blur:
+        plane = cv2.GaussianBlur(plane, (3, 3), plan.blur)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(plane, plan.to_plane, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
@@ -104,6 +106,8 @@ class _Plan(NamedTuple):
     rows: slice
     columns: slice
     halvings: int
+    blur: float
+    """The sigma that smooths away what aliasing the halvings have left."""
     to_plane: np.ndarray | None
     """From the result's pixels to those of the cropped, halved plane. None if they are the same."""
 
@@ -129,7 +133,8 @@ def _plan(display: Display, shape: tuple[int, ...], box: Box, size: Size) -> _Pl
         middle = (shift - start + (along_x + along_y) / 2) / block - 0.5  # OpenCV counts from pixel centres
         to_plane.append([along_x / block, along_y / block, middle])
     whole = to_plane == [[1, 0, 0], [0, 1, 0]] and [(c.stop - c.start) // block for c in crops] == list(size)
-    return _Plan(crops[1], crops[0], halvings, None if whole else np.array(to_plane))
+    blur = 0.36 * step / block if step / block > 1.25 else 0.0
+    return _Plan(crops[1], crops[0], halvings, blur, None if whole else np.array(to_plane))
 
 
 def _orientation(frame: av.VideoFrame) -> np.ndarray:

@@ -24,6 +24,7 @@ START_EVERY_SECONDS = 0.5
 LEG_SECONDS = 1 / 3
 LENGTH_TOLERANCE = 0.15
 """A track's length may miss the setting by this share, since it must end on a frame."""
+SHORTFALL_SECONDS = 0.05
 REPEAT_OVERLAP = 0.25
 TWIN_REACH = 1.5
 TWIN_STRETCH = 1.3
@@ -34,6 +35,7 @@ LOOK_PX = 24
 CORE_SHARE = 0.8
 LEAST_LIKENESS = 0.45
 IDENTICAL_LEVELS = 2.5
+IDENTICAL_SIZE_SHARE = 0.1
 CAP_BURST_SECONDS = 5
 
 
@@ -84,7 +86,8 @@ class Tracker:
         stops = sorted({*views, *evenly(round(reached / LEG_SECONDS) + 1, reached)})
         legs = [Leg(steps[here : there + 1]) for here, there in pairwise(stops)]
         subjects = find_subjects(legs[0], self._settings.subjects == "any") if legs else []
-        if abs(reached - length) > LENGTH_TOLERANCE * length or len(set(views)) < len(views):
+        cut_short = times[-1] < length - SHORTFALL_SECONDS
+        if cut_short or abs(reached - length) > LENGTH_TOLERANCE * length or len(set(views)) < len(views):
             self._dropped["cut"] += len(subjects)
             return
 
@@ -137,7 +140,8 @@ def _fault(squares: list[Square], steps: list[Step], kept: list[list[Square]]) -
     if cv2.matchTemplate(cores[0], cores[1], cv2.TM_CCOEFF_NORMED)[0, 0] < LEAST_LIKENESS:
         return "changed"
     first, last = (_look(steps[end].grey, inside[end]) for end in ends)
-    return "identical" if cv2.absdiff(first, last).mean() < IDENTICAL_LEVELS else None
+    same_size = abs(squares[-1].side / squares[0].side - 1) < IDENTICAL_SIZE_SHARE  # nearer shows more detail
+    return "identical" if same_size and cv2.absdiff(first, last).mean() < IDENTICAL_LEVELS else None
 
 
 def _look(grey: np.ndarray, square: Square) -> np.ndarray:

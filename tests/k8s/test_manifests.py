@@ -1,0 +1,106 @@
+import contextlib
+import os
+import re
+import shlex
+
+import jsonschema
+import kubernetes_validate
+import pytest
+import yaml
+from processes import BIN, ROOT, finished, free_port, program, started
+from runs import TINY, logged
+
+from patchtrail.tools.cli import app
+
+OVERLAYS = ["overlays/volume", "overlays/s3"]
+
+
+def rendered(name):
+    return {
+        each["kind"]: each
+        for each in yaml.safe_load_all(finished(program("kustomize"), "build", ROOT / "k8s" / name))
+    }
+
+
+def strict(schema):
+    """A schema that refuses fields which it does not list."""
+    if not isinstance(schema, dict):
+        return schema
+    closed = {name: strict(value) for name, value in schema.items()}
+    return (
+        closed | {"additionalProperties": False}
+        if closed.get("type") == "object" and "properties" in closed
+        else closed
+    )
+
+
+def pods(job):
+    cluster = job["spec"]["rayClusterSpec"]
+    return [group["template"]["spec"] for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"])]
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_the_rayjob_meets_kuberays_schema(shared, overlay):
+    definition = yaml.load((shared / "k8s/ray.io_rayjobs.yaml").read_text(), yaml.CSafeLoader)
+    (schema,) = (
+        strict(each["schema"]["openAPIV3Schema"])
+        for each in definition["spec"]["versions"]
+        if each["name"] == "v1"
+    )
+    validator, job = jsonschema.Draft4Validator(schema), rendered(overlay)["RayJob"]
+    validator.validate(job)
+    pods(job)[1]["containers"][0]["resorces"] = {}
+    assert not validator.is_valid(job)
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_the_rayjob_runs_a_real_command_on_pods_that_can_reach_the_data(overlay):
+    job = rendered(overlay)["RayJob"]
+    name, *arguments = shlex.split(job["spec"]["entrypoint"])
+    with contextlib.chdir(ROOT):
+        _, bound, _ = app.parse_args([word.replace("s3://", "/") for word in arguments], exit_on_error=False)
+    assert name == "patchtrail" and bound.arguments["execution"].address == "auto"
+    cluster = job["spec"]["rayClusterSpec"]
+    assert f"ray=={cluster['rayVersion']}\n" in (ROOT / "constraints.txt").read_text()
+    assert cluster["authOptions"] == {"mode": "token"} and job["spec"]["backoffLimit"] > 0
+    for pod in pods(job):
+        (container,) = pod["containers"]
+        assert pod["securityContext"]["runAsNonRoot"] and container["resources"].keys() == {
+            "requests",
+            "limits",
+        }
+        assert ("envFrom" if "s3" in overlay else "volumeMounts") in container
+
+
+def test_the_training_job_meets_the_schemas_and_its_parts_agree():
+    resources = rendered("train")
+    for resource in resources.values():
+        kubernetes_validate.validate(resource, kubernetes_validate.utils.latest_version(), strict=True)
+    job, service = resources["Job"], resources["Service"]
+    pod = job["spec"]["template"]["spec"]
+    flags = dict(word.split("=") for word in pod["containers"][0]["command"] if "=" in word)
+    assert int(flags["--nnodes"]) == job["spec"]["completions"] == job["spec"]["parallelism"]
+    assert int(flags["--shutdown-timeout"]) < pod["terminationGracePeriodSeconds"]
+    assert flags["--master-addr"] == f"{job['metadata']['name']}-0.{service['metadata']['name']}"
+    assert pod["subdomain"] == service["metadata"]["name"]
+    assert service["spec"]["selector"].items() <= job["spec"]["template"]["metadata"]["labels"].items()
+
+
+def test_the_training_jobs_command_runs_as_two_nodes_on_loopback(corpus, tmp_path):
+    (container,) = rendered("train")["Job"]["spec"]["template"]["spec"]["containers"]
+    line = shlex.join(container["command"] + container["args"])
+    here = {
+        "addr=\\S+": "addr=127.0.0.1",
+        "29500": free_port(),
+        "=gpu": "=1",
+        "/data/corpus": corpus,
+        "/data/run": tmp_path,
+    }
+    for there, value in here.items():
+        line = re.sub(there, str(value), line)
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+    commands = [[*shlex.split(line.replace("$(NODE_RANK)", rank)), *TINY, "--steps", 3] for rank in "01"]
+    with started(*commands[1], env=environment) as second:
+        assert "finished" in finished(*commands[0], env=environment)
+        assert second.wait(60) == 0
+    assert logged(tmp_path, "step") == [1, 2, 3]

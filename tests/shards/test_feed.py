@@ -1,0 +1,79 @@
+import tempfile
+from itertools import islice
+
+import pytest
+from corpora import damage, make_corpus
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from patchtrail.shards.errors import PatchtrailError, UsageError
+from patchtrail.shards.feed import Feed
+
+PAIR = ("anchor", "negative")
+
+
+def take(feed, start, count, slots=slice(None)):
+    return list(islice(feed.steps(start, slots), count))
+
+
+@settings(max_examples=12)
+@given(
+    st.lists(st.lists(st.integers(12, 90), min_size=1, max_size=3), min_size=2, max_size=3)
+    | st.just([[200]]),
+    st.sampled_from([2, 3, 4, 24]),
+    st.integers(0, 30),
+    st.sampled_from([PAIR, 2]),
+)
+def test_ranks_share_out_the_steps_of_one_process(generations, world, start, views):
+    with tempfile.TemporaryDirectory() as folder:
+        feed = Feed(make_corpus(folder, generations, pictures=False), "triplets", views, 24, seed=5)
+        share = 24 // world
+        ranks = [take(feed, start, 6, slice(rank * share, (rank + 1) * share)) for rank in range(world)]
+        assert [[item for rank in step for item in rank] for step in zip(*ranks)] == take(feed, 0, start + 6)[
+            start:
+        ]
+
+
+def test_each_item_has_its_own_bytes_times_and_videos(tmp_path):
+    feed = Feed(make_corpus(tmp_path, [[70, 5], [140]], pictures=False), "triplets", PAIR, 100, seed=0)
+    for item in (item for step in take(feed, 0, 4) for item in step):
+        assert item.members == [f"{item.key} anchor".encode(), f"{item.key} negative".encode()]
+        assert item.times == [int(item.key[1:]), -1]
+        assert item.videos == [item.video, "0" * 32]
+
+
+def test_a_number_of_views_means_neighbours_from_any_start(tmp_path):
+    (step,) = take(Feed(make_corpus(tmp_path, [[64]], pictures=False), "triplets", 2, 64, seed=0), 0, 1)
+    pairs = {tuple(member.split()[1] for member in item.members) for item in step}
+    assert pairs == {(b"anchor", b"mid1"), (b"mid1", b"mid2"), (b"mid2", b"positive")}
+
+
+def test_damage_costs_only_the_sample_whose_wanted_member_has_it(tmp_path):
+    feed = Feed(make_corpus(tmp_path, [[20]], pictures=False), "triplets", PAIR, 20, seed=0)
+    (before,) = take(feed, 0, 1)
+    damage(tmp_path, "s3")
+    damage(tmp_path, "s4", "mid1.jpg")
+    assert take(feed, 0, 1) == [
+        [item._replace(members=None) if item.key == "s3" else item for item in before]
+    ]
+
+
+def test_a_shard_cut_short_loses_its_tail(tmp_path):
+    corpus = make_corpus(tmp_path, [[20]], pictures=False)
+    path = tmp_path / corpus.shards[0].path
+    path.write_bytes(path.read_bytes()[: 15 * 6 * 1024])
+    (step,) = take(Feed(corpus, "triplets", PAIR, 20, seed=0), 0, 1)
+    assert {item.key for item in step if item.members is None} == {f"s{number}" for number in range(15, 20)}
+
+
+def test_a_missing_shard_is_named_before_any_step(tmp_path):
+    corpus = make_corpus(tmp_path, [[20, 20]], pictures=False)
+    (tmp_path / corpus.shards[1].path).unlink()
+    with pytest.raises(PatchtrailError, match=f"{corpus.shards[1].path} is missing"):
+        Feed(corpus, "triplets", PAIR, 4, seed=0)
+
+
+@pytest.mark.parametrize("views", [("anchor", "side"), 5, 0, ()])
+def test_views_that_are_not_stored_are_refused(tmp_path, views):
+    with pytest.raises(UsageError, match="stores anchor, mid1, mid2, positive, negative"):
+        Feed(make_corpus(tmp_path, [[4]], pictures=False), "triplets", views, 4, seed=0)

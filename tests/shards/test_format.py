@@ -1,0 +1,97 @@
+"""The stored corpus, as other people's tools see it."""
+
+import json
+import re
+import shutil
+import sys
+import tarfile
+
+import pyarrow.parquet as pq
+import pytest
+import webdataset
+from corpora import samples_of
+from processes import BIN, finished
+
+from patchtrail.shards.cpus import available_cpus
+
+STREAMS = {"triplets": "negative.jpg", "clips": "f07.jpg"}
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_stock_webdataset_reads_every_sample_as_the_tables_list_them(corpus, stream):
+    tars = sorted((corpus / stream).glob("*.tar"))
+    read = list(webdataset.WebDataset(list(map(str, tars)), shardshuffle=False).decode("rgb8", partial=True))
+    rows = [row for tar in tars for row in pq.read_table(tar.with_suffix(".parquet")).to_pylist()]
+    assert len(tars) > 1 and [sample["__key__"] for sample in read] == [row["key"] for row in rows]
+    for sample, row in zip(read, rows):
+        assert sample["json"].items() <= row.items()
+        assert list(sample[STREAMS[stream]].shape[1::-1]) == row["size"]
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_dalis_own_reader_reads_every_sample(corpus, stream):
+    dali = pytest.importorskip("nvidia.dali")
+    tars, expected = sorted((corpus / stream).glob("*.tar")), samples_of(corpus, stream)
+    pipeline = dali.Pipeline(len(expected), 1, None)
+    with pipeline:
+        indexes = [str(tar.with_suffix(".idx")) for tar in tars]
+        jpegs = dali.fn.readers.webdataset(
+            paths=list(map(str, tars)), index_paths=indexes, ext=[STREAMS[stream]]
+        )
+        pipeline.set_outputs(jpegs, dali.fn.decoders.image(jpegs))
+    read, _ = pipeline.run()
+    assert [read.at(row).tobytes() for row in range(len(read))] == [
+        sample[STREAMS[stream]] for sample in expected
+    ]
+
+
+def test_the_index_is_what_wds2idx_writes(corpus, tmp_path):
+    pytest.importorskip("nvidia.dali")
+    tar = next(corpus.glob("clips/*.tar"))
+    finished(sys.executable, BIN / "wds2idx", tar, tmp_path / "idx")
+    assert (tmp_path / "idx").read_text() == tar.with_suffix(".idx").read_text()
+
+
+def test_tars_are_ustar_with_plain_keys_and_no_trace_of_time_or_owner(corpus):
+    path = next(corpus.glob("triplets/*.tar"))
+    assert path.read_bytes()[257:265] == b"ustar\x0000"
+    with tarfile.open(path) as tar:
+        assert {(each.mtime, each.uid, each.gid, each.uname) for each in tar} == {(0, 0, 0, "")}
+        assert all(re.fullmatch(r"[0-9a-z-]{1,32}\.(\w+\.jpg|json)", each.name) for each in tar)
+
+
+def test_a_newer_format_is_refused(corpus, tmp_path, patchtrail):
+    manifest = json.loads((corpus / "manifest.json").read_text())
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"format": 2, "generations": "anything"}))
+    patchtrail("inspect", tmp_path).refused("format 2", "upgrade")
+
+
+def test_verify_names_each_damaged_or_missing_file(corpus, tmp_path, patchtrail):
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    patchtrail("verify", copy).ok()
+    flipped, shortened = sorted(copy.glob("triplets/*.tar"))[:2]
+    table, index = next(copy.glob("clips/*.parquet")), next(copy.glob("clips/*.idx"))
+    for path in (flipped, table, copy / "videos.parquet"):
+        content = bytearray(path.read_bytes())
+        content[100] ^= 0xFF
+        path.write_bytes(content)
+    shortened.write_bytes(shortened.read_bytes()[:-512])
+    index.unlink()
+    result = patchtrail("verify", copy)
+    result.refused("5 file(s)", code=1)
+    named = {copy / line.partition(":")[0] for line in result.out.splitlines()}
+    assert named == {flipped, shortened, table, index, copy / "videos.parquet"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"cpu.max": "150000 100000\n"},
+        {"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"},
+    ],
+)
+def test_the_cpu_count_follows_a_containers_limit(tmp_path, files):
+    (tmp_path / "cpu").mkdir()
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    assert available_cpus(tmp_path) == 1

@@ -1,0 +1,75 @@
+"""A user's mistakes each get one line, and change nothing."""
+
+import pytest
+from corpora import contents
+from processes import ROOT
+
+from patchtrail.pipeline.settings import BuildSettings
+from patchtrail.tools.benchmarks.studies import recipe_settings
+from patchtrail.tools.config import read_config
+from patchtrail.train.objectives import BUILT_IN
+
+TRAIN = "train CORPUS --out new --objective info-nce --encoder small --batch-size 8"
+MISTAKES = {
+    "build nowhere --out new": "no file or folder 'nowhere'",
+    "build papers --out new": "no videos in papers",
+    "build --out new": "no inputs",
+    "build VIDEOS": "--out",
+    "build VIDEOS --out papers": "holds thesis.txt",
+    "build VIDEOS --out papers/thesis.txt": "is a file",
+    "build VIDEOS --out new --subjects all": "moving",
+    "build VIDEOS --out new --views 1": "from 2 to 10",
+    "build VIDEOS --out new --track-seconds nan": "from 0.3 to 8",
+    "build VIDEOS --out new --colour red": "--colour",
+    "build VIDEOS --out new --config unknown.toml": "colour",
+    "build VIDEOS --out new --config wrong.toml": "many",
+    "build VIDEOS --out new --config tables.toml": "[tables]",
+    "build VIDEOS --out new --config papers/thesis.txt": "not TOML",
+    "build VIDEOS --out new --config nowhere.toml": "cannot read nowhere.toml",
+    "inspect papers": "not a corpus",
+    "verify nowhere": "not a corpus",
+    "train CORPUS --out new": "--objective is missing",
+    f"{TRAIN} --objective wang": "wang-gupta",
+    f"{TRAIN} --objective nowhere:Mine": "cannot load",
+    f"{TRAIN} --objective json:loads": "not an objective",
+    f"{TRAIN} --encoder resnet81": "resnet18",
+    f"{TRAIN} --encoder hf-hub:someone/something": "no encoder",
+    f"{TRAIN} --encoder inception_v3 --image-size 32": "--image-size 299",
+    f"{TRAIN} --batch-size 5000": "lower --batch-size",
+    f"{TRAIN} --labelled papers": "one subfolder",
+    f"{TRAIN} --out papers": "holds thesis.txt",
+    f"{TRAIN} --out s3://bucket/run": "not a URL",
+    "eval papers --train a --test b": "not a run",
+    "report papers --out new.html": "neither a corpus nor a run",
+    "demo --out papers": "holds thesis.txt",
+    "prepare papers --out new": "obj1__0.png",
+    "bild": "build",
+}
+
+
+@pytest.mark.parametrize("command", MISTAKES)
+def test_a_mistake_gets_one_line(command, patchtrail, corpus, videos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "papers").mkdir()
+    files = {
+        "papers/thesis.txt": "Years of work",
+        "unknown.toml": "colour = 1",
+        "wrong.toml": "seed = 'many'",
+        "tables.toml": "[build]\nseed = 1",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    before = contents(tmp_path)
+    result = patchtrail(*({"CORPUS": corpus, "VIDEOS": videos}.get(word, word) for word in command.split()))
+    result.refused(MISTAKES[command])
+    assert result.err.count("\n") == 1 and contents(tmp_path) == before and not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.name)
+def test_a_recipe_is_valid_and_holds_no_path(recipe):
+    settings = read_config(recipe)
+    assert "labelled" not in settings
+    if "build" in recipe.name:
+        assert BuildSettings(**settings) != BuildSettings()
+    else:
+        assert recipe_settings(recipe).objective in BUILT_IN and "encoder" in settings

@@ -1,0 +1,36 @@
+"""The package as a wheel, away from the checkout."""
+
+import os
+import shutil
+import sys
+import zipfile
+
+from processes import ROOT, finished
+from runs import logged
+
+
+def test_the_demo_runs_from_a_wheel_beside_a_users_own_train_and_tools(tmp_path):
+    source, site, home = (tmp_path / name for name in ("source", "site", "home"))
+    shutil.copytree(
+        ROOT,
+        source,
+        ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "patchtrail-demo", "build"),
+    )
+    finished(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"patchtrail"}
+        assert sum(name.endswith("py.typed") for name in wheel.namelist()) == 4
+        wheel.extractall(site)
+    home.mkdir()
+    for name in ("train.py", "tools.py"):
+        (home / name).write_text("raise SystemExit('shadowed')")
+
+    script = f"import patchtrail.tools.cli as cli; assert cli.__file__.startswith({str(site)!r}); cli.main()"
+    out = finished(sys.executable, "-c", script, "demo", cwd=home, env=os.environ | {"PYTHONPATH": str(site)})
+    assert "6 ok" in out and "build YOUR_VIDEOS" in out
+    assert all(
+        (home / "patchtrail-demo" / name).stat().st_size > 10_000
+        for name in ("triplets.jpg", "corpus.html", "run.html")
+    )
+    losses = logged(home / "patchtrail-demo/run")
+    assert sum(losses[-10:]) < 0.8 * sum(losses[:10])

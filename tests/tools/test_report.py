@@ -1,0 +1,75 @@
+"""The pages, as a real browser shows them."""
+
+import os
+import re
+import shutil
+
+from PIL import Image
+from processes import finished, program
+from runs import TINY
+
+from patchtrail.tools.scenes import Scene
+
+HOSTILE = "<img src=x onerror=document.body.remove()>&amp;"
+AS_TEXT = "&lt;img src=x onerror=document.body.remove()&gt;&amp;amp;"
+
+
+def shown(page):
+    """The page's DOM once loaded, and how many colours a screenshot of it has."""
+    quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    options = [
+        *quiet.split(),
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]
+    shot = page.with_suffix(".png")
+    browser = program("chromium", "chromium-browser", "google-chrome")
+    dom = finished(
+        browser,
+        "--headless",
+        *options,
+        f"--user-data-dir={page}.profile",
+        f"--screenshot={shot}",
+        "--window-size=1200,1200",
+        "--dump-dom",
+        page.as_uri(),
+    )
+    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)"', dom))
+    assert page.stat().st_size < 1_000_000
+    return dom, len(Image.open(shot).getcolors(2**24))
+
+
+def test_a_corpus_page_shows_samples_and_keeps_names_as_text(videos, tmp_path, patchtrail):
+    (folder := tmp_path / "in").mkdir()
+    shutil.copy(videos / "0.mp4", folder / f"{HOSTILE}.mp4")
+    (folder / f"{HOSTILE}.avi").touch()
+    patchtrail("build", folder, "--out", tmp_path / "c", "--workers", 0).ok()
+    patchtrail("report", tmp_path / "c", "--out", tmp_path / "c.html").ok()
+    dom, colours = shown(tmp_path / "c.html")
+    assert f"{AS_TEXT}.mp4 at " in dom and f"{AS_TEXT}.avi" in dom and "the file is empty" in dom
+    assert 'alt="a track"' in dom and 'alt="a clip"' in dom and colours > 10_000
+    assert "Yield is low" not in dom
+
+
+def test_a_low_yield_gets_advice(tmp_path, patchtrail):
+    video = Scene(0, seconds=2, size=(160, 90), things=0, pan=True).write(tmp_path / "pan.mp4")
+    patchtrail("build", video, "--out", tmp_path / "c", "--workers", 0).ok()
+    patchtrail("report", tmp_path / "c", "--out", tmp_path / "c.html").ok()
+    assert "--subjects any" in (tmp_path / "c.html").read_text()
+
+
+def test_a_run_page_has_its_charts_and_neighbours_and_outlives_its_corpus(corpus, tmp_path, patchtrail):
+    copy = shutil.copytree(corpus, tmp_path / "c")
+    patchtrail(
+        "train", copy, "--out", tmp_path / HOSTILE, "--objective", "info-nce", "--steps", 5, *TINY
+    ).ok()
+    patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
+    dom, colours = shown(tmp_path / "r.html")
+    assert (
+        f"Run {AS_TEXT}" in dom
+        and dom.count("<polyline") == dom.count('class="query"') == 4
+        and colours > 5000
+    )
+    shutil.rmtree(copy)
+    patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
+    assert "is not a corpus" in (tmp_path / "r.html").read_text()

@@ -1,0 +1,204 @@
+"""Each loss against a naive loop over its formula."""
+
+import math
+from itertools import pairwise, permutations, product
+from statistics import mean
+
+import pytest
+import torch
+
+from patchtrail.tools.benchmarks import claims
+from patchtrail.train import Samples
+from patchtrail.train.monitor import spread
+from patchtrail.train.objectives import BUILT_IN, find_objective
+
+COUNT, FEATURES = 9, 12
+ROWS = range(COUNT)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def case(name, views, videos=None, progress=1.0):
+    """An objective, codes whose views are somewhat alike, and their samples."""
+    codes = torch.randn(COUNT, 1, FEATURES) + 0.7 * torch.randn(COUNT, views, FEATURES)
+    pictures, sounds = torch.randn(COUNT, views, 3, 16, 16), torch.randn(COUNT, 4000)
+    videos = torch.arange(COUNT * views).view(COUNT, views) if videos is None else videos
+    return (
+        find_objective(name)(FEATURES).requires_grad_(False),
+        codes,
+        Samples(videos, progress, lambda side: pictures, lambda: sounds),
+    )
+
+
+def close(found, expected):
+    return float(found) == pytest.approx(float(expected), rel=1e-3, abs=1e-5)
+
+
+def cosine(one, other):
+    return float(one @ other / one.norm() / other.norm())
+
+
+def curvature(paths):
+    return 1 - mean(cosine(path[1] - path[0], path[2] - path[1]) for path in paths)
+
+
+def test_wang_gupta_with_so_few_other_videos_that_all_are_taken():
+    videos = torch.zeros(COUNT, 3, dtype=torch.long)
+    videos[0, :2], videos[1, 2] = 1, 2
+    videos[0, 2] = 0
+    objective, codes, samples = case("wang-gupta", 3, videos[:2], progress=0.0)
+    points = objective.head(codes[:2])
+    hinges = [
+        max(0, 0.5 + (1 - cosine(points[i, 0], points[i, 1])) - (1 - cosine(points[i, 0], points[j, view])))
+        for i, j, view in product(range(2), range(2), (1, 2))
+        if videos[j, view] != videos[i, 0]
+    ]
+    assert len(hinges) == 5 and max(hinges) > 0 and close(objective(codes[:2], samples), mean(hinges))
+
+
+@pytest.mark.parametrize(("progress", "hardest"), [(0.0, 0), (1.0, 2)])
+def test_wang_gupta_takes_random_negatives_and_later_the_hardest(progress, hardest):
+    videos = torch.stack([torch.arange(COUNT) % 3] * 2 + [(torch.arange(COUNT) + 1) % 3], dim=1)
+    objective, codes, samples = case("wang-gupta", 3, videos, progress)
+    points, expected = objective.head(codes), []
+    for i in ROWS:
+        others = [points[j, view] for j, view in product(ROWS, (1, 2)) if videos[j, view] != videos[i, 0]]
+        hinges = sorted(
+            (
+                max(0, 0.5 - cosine(points[i, 0], points[i, 1]) + cosine(points[i, 0], other))
+                for other in others
+            ),
+            reverse=True,
+        )
+        expected.append((sum(hinges[:hardest]) + (4 - hardest) * mean(hinges[hardest:])) / 4)
+    assert mean(float(objective(codes, samples)) for _ in range(200)) == pytest.approx(
+        mean(expected), rel=0.03
+    )
+
+
+def test_stavens_thrun():
+    objective, codes, samples = case("stavens-thrun", 4)
+    points = objective.head(codes)
+    pull = mean(
+        float((track[a] - track[b]).norm()) ** 2 for track in points for a, b in permutations(range(4), 2)
+    )
+    push = mean(
+        max(0, 1.4 - float((u - v).norm())) ** 2
+        for one, other in permutations(points, 2)
+        for u, v in product(one, other)
+    )
+    assert close(objective(codes, samples), pull + push)
+
+
+def test_mobahi():
+    objective, codes, samples = case("mobahi", 2)
+    distance = {(i, j): float((codes[i, 0] - codes[j, 1]).abs().mean()) for i, j in product(ROWS, ROWS)}
+    push = mean(max(0, 1 - distance[pair]) for pair in permutations(ROWS, 2))
+    assert push > 0 and close(objective(codes, samples), mean(distance[i, i] for i in ROWS) + push)
+
+
+def test_info_nce():
+    objective, codes, samples = case("info-nce", 2)
+    points, views = objective.head(codes), list(product(ROWS, (0, 1)))
+
+    def weight(one, other):
+        return math.exp(cosine(points[one], points[other]) / 0.2)
+
+    terms = [
+        -math.log(weight(u, (u[0], 1 - u[1])) / sum(weight(u, v) for v in views if v != u)) for u in views
+    ]
+    assert close(objective(codes, samples), mean(terms))
+
+
+def test_audio_visual():
+    objective, codes, samples = case("audio-visual", 2)
+    weights = (objective.agreement(codes, samples.sounds()) / 0.2).exp()
+    terms = [-math.log(weights[i, i] / sum(line)) for i in ROWS for line in (weights[i], weights[:, i])]
+    assert close(objective(codes, samples), mean(terms))
+
+
+def test_linearize_pools_to_a_soft_maximum_and_its_position():
+    objective, codes, samples = case("linearize", 3)
+    phases, activations = objective.pool(codes), objective.head(codes)[0, 0, 0].tolist()
+    weights = [math.exp(each) / sum(map(math.exp, activations)) for each in activations]
+    assert close(phases.magnitudes[0, 0, 0], sum(w * a for w, a in zip(weights, activations)))
+    assert close(phases.positions[0, 0, 0], sum(w * (2 * k / 7 - 1) for k, w in enumerate(weights)))
+    third = samples.pictures(16)[:, 2]
+    error = (objective.predict(phases, objective.infer_delta(phases, third)) - third).square().mean()
+    assert close(objective(codes, samples), error + 0.02 * curvature(phases.positions))
+
+
+def test_straighten():
+    objective, codes, samples = case("straighten", 3)
+    paths = objective.head(codes)
+    covariance = paths.flatten(end_dim=1).T.cov()
+    variance = mean(abs(1 - math.sqrt(covariance[k, k] + 1e-4)) for k in range(16))
+    correlation = sum(float(covariance[pair]) ** 2 for pair in permutations(range(16), 2)) / 16
+    assert close(objective(codes, samples), 7.5 * curvature(paths) + 15 * variance + correlation)
+
+
+def test_slow_features_is_the_squared_change_of_whitened_outputs():
+    objective, codes, samples = case("slow-features", 3)
+    paths = objective.head(codes * 10)
+    white = paths @ torch.linalg.cholesky(paths.flatten(end_dim=1).T.cov()).inverse().T
+    assert close(
+        objective(codes * 10, samples),
+        mean(float((b - a).square().mean()) for path in white for a, b in pairwise(path)),
+    )
+
+
+def test_slow_autoencoder():
+    objective, codes, samples = case("slow-autoencoder", 2)
+    hidden = objective.head(codes)
+    error = (objective.decoder(hidden) - samples.pictures(16)).square().mean()
+    change = mean(
+        abs(float(one.norm() - other.norm()))
+        for pair in hidden
+        for one, other in zip(*(h.split(4) for h in pair))
+    )
+    assert close(
+        objective(codes, samples), error + 0.02 * hidden.abs().mean() + objective.slowness_weight * change
+    )
+
+
+def test_temporal_context():
+    objective, codes, samples = case("temporal-context", 8)
+    frames, hinges = objective.head(codes), []
+    for i, clip in enumerate(frames):
+        context = (clip[0] + clip[1] + clip[3] + clip[4]) / 4
+        negatives = [*clip[5:], *(frames[(i + shift) % COUNT, 2] for shift in range(1, 8))]
+        hinges += [max(0, 1 - float((clip[2] - negative) @ context)) for negative in negatives]
+    assert close(objective(codes, samples), mean(hinges))
+
+
+def test_the_lstm_autoencoder_never_sees_the_future_that_it_draws():
+    objective, codes, samples = case("lstm-autoencoder", 6)
+    drawn = objective.draw(torch.cat([codes[:, :3], torch.zeros_like(codes[:, 3:])], dim=1))
+    assert close(objective(codes, samples), (drawn - samples.pictures(16)).square().mean())
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_identical_still_samples_give_finite_gradients(name):
+    views = find_objective(name).views
+    objective, codes, samples = case(
+        name, 4 if views == "all" else views if isinstance(views, int) else len(views)
+    )
+    codes = torch.ones_like(codes, requires_grad=True)
+    objective(codes, samples).backward()
+    assert codes.grad.isfinite().all()
+
+
+def test_spread():
+    codes = torch.randn(40, 2, FEATURES)
+    unit = [code / code.norm() for code in codes[:, 0]]
+    assert close(spread(codes), mean(float((one - other).norm()) for one, other in permutations(unit, 2)))
+    assert spread(codes[:1].expand(40, -1, -1)) < 1e-5
+
+
+@pytest.mark.parametrize("name", ["slow-features", "audio-visual"])
+def test_the_quick_claims_hold(name):
+    findings = list(claims.CLAIMS[name]())
+    assert findings and all(finding.holds for finding in findings), findings

@@ -1,0 +1,185 @@
+"""Runs in one process."""
+
+import re
+import shutil
+import tomllib
+
+import pytest
+from corpora import contents, damage, make_corpus
+from processes import ROOT
+from runs import TINY, checkpoints, logged
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from patchtrail.train.loop import learning_rate
+from patchtrail.train.objectives import BUILT_IN
+
+
+@pytest.fixture
+def train(patchtrail, corpus, tmp_path):
+    def run(*arguments, objective="info-nce", steps=6, source=corpus):
+        return patchtrail(
+            "train",
+            source,
+            "--out",
+            tmp_path / "run",
+            "--objective",
+            objective,
+            "--steps",
+            steps,
+            *TINY,
+            *arguments,
+        )
+
+    return run
+
+
+@pytest.fixture
+def run(tmp_path):
+    return tmp_path / "run"
+
+
+def rewind(run, step):
+    """Leave the run as if it had been killed just after logging the step after this checkpoint."""
+    for path in checkpoints(run):
+        if int(path.stem[5:]) > step:
+            path.unlink()
+    lines = (run / "metrics.jsonl").read_text().splitlines(keepends=True)
+    (run / "metrics.jsonl").write_text("".join(lines[: step + 1]) + '{"step": 9')
+    return "".join(lines[: step + 1])
+
+
+@pytest.mark.parametrize("objective", BUILT_IN)
+def test_each_objective_goes_on_exactly_from_a_checkpoint(train, run, patchtrail, corpus, objective):
+    assert re.search(r"decoder: \w+; device: ", train("--checkpoint-every", 2, objective=objective).ok().err)
+    unbroken, weights = logged(run), checkpoints(run)[-1].read_bytes()
+    earlier = rewind(run, 2)
+    assert "resuming from step 2" in patchtrail("train", corpus, "--out", run).ok().err
+    assert logged(run, "step") == [1, 2, 3, 4, 5, 6] and (run / "metrics.jsonl").read_text().startswith(
+        earlier
+    )
+    assert logged(run) == unbroken and checkpoints(run)[-1].read_bytes() == weights
+
+
+@pytest.mark.parametrize("objective", ["wang-gupta", "stavens-thrun", "mobahi", "info-nce"])
+def test_the_loss_falls_without_collapse(train, run, objective):
+    train("--batch-size", 16, objective=objective, steps=90).ok()
+    assert sum(logged(run)[-20:]) / 20 < 0.85 * sum(logged(run)[:5]) / 5 and logged(run, "spread")[-1] > 0.05
+
+
+def test_a_run_holds_its_settings_events_and_last_checkpoints(train, run, tmp_path):
+    (tmp_path / "c.toml").write_bytes(
+        b"\xef\xbb\xbfsteps = 99\r\nlearning-rate = 0.01\r\ncheckpoint_every = 1\r\nflip = false\r\n"
+    )
+    train("--config", tmp_path / "c.toml").ok()
+    config = tomllib.loads((run / "config.toml").read_text())
+    assert (
+        config.items()
+        >= {"format": 1, "steps": 6, "learning_rate": 0.01, "flip": False, "min_crop": 0.3}.items()
+    )
+    assert [path.stem[-1] for path in checkpoints(run)] == ["4", "5", "6"]
+    events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("loss")
+    assert [event.value for event in events] == pytest.approx(logged(run))
+    assert all(0 <= share <= 1 for share in logged(run, "data_wait"))
+
+
+def test_the_rate_warms_up_and_then_falls_along_a_cosine():
+    assert [learning_rate(step, 200, 1.0) for step in (0, 4, 9, 105, 199)] == pytest.approx(
+        [0.1, 0.5, 1, 0.5, 0], abs=1e-3
+    )
+
+
+def test_a_finished_run_says_so_and_other_settings_or_data_are_refused(train, run, tmp_path):
+    train().ok()
+    before = contents(run)
+    assert "already finished" in train().ok().out
+    train("--seed", 1).refused("--seed 0, not 1")
+    make_corpus(tmp_path / "other", [[16]])
+    train(source=tmp_path / "other").refused("another corpus")
+    assert contents(run) == before
+    (run / "config.toml").write_text("format = 2")
+    train().refused("format 2", "upgrade")
+
+
+def test_a_run_keeps_to_its_generation_as_the_corpus_grows_and_moves(
+    train, run, patchtrail, videos, tmp_path
+):
+    build = ("--out", tmp_path / "a", "--workers", 0, "--patch-size", 16)
+    patchtrail("build", videos / "0.mp4", *build).ok()
+    train("--checkpoint-every", 3, source=tmp_path / "a").ok()
+    unbroken = logged(run)
+    rewind(run, 3)
+    patchtrail("build", videos / "1.mp4", *build).ok()
+    train(source=shutil.move(tmp_path / "a", tmp_path / "b")).ok()
+    assert logged(run) == unbroken
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(train, run):
+    train("--checkpoint-every", 2).ok()
+    _, middle, last = checkpoints(run)
+    whole = last.read_bytes()
+    last.write_bytes(whole[:-999] + bytes([whole[-999] ^ 1]) + whole[-998:])
+    middle.write_bytes(whole[:1000])
+    err = train().ok().err
+    assert err.count("is damaged") == 2 and "resuming from step 2" in err and last.read_bytes() == whole
+
+
+def test_damaged_samples_are_named_and_counted_until_there_are_too_many(train, run, tmp_path):
+    make_corpus(tmp_path / "c", [[24]])
+    damage(tmp_path / "c", "s7")
+    assert train(source=tmp_path / "c").ok().err.count("sample s7 ") == 1
+    assert logged(run, "damaged")[-1] == 2
+    shutil.rmtree(run)
+    for number in range(8, 24):
+        damage(tmp_path / "c", f"s{number}")
+    train(source=tmp_path / "c").refused("damaged", "5%", "verify", code=1)
+
+
+def users_objective(tmp_path, monkeypatch, name, body):
+    monkeypatch.syspath_prepend(tmp_path)
+    header = "from patchtrail.train import Objective\nclass Mine(Objective):\n  def forward(self, codes, samples):\n"
+    (tmp_path / f"{name}.py").write_text(f"{header}    return {body}")
+    return f"{name}:Mine"
+
+
+def test_a_loss_that_is_not_finite_leaves_the_last_good_checkpoint(train, run, tmp_path, monkeypatch):
+    objective = users_objective(tmp_path, monkeypatch, "blows_up", "codes.mean() / (samples.progress < 0.5)")
+    train("--checkpoint-every", 2, objective=objective).refused(
+        "not finite", "step 4", "--learning-rate", code=1
+    )
+    assert [path.stem[-1] for path in checkpoints(run)] == ["2"] and logged(run, "step") == [1, 2, 3]
+
+
+def test_collapse_gets_a_warning_that_says_what_to_try(train, tmp_path, monkeypatch):
+    objective = users_objective(tmp_path, monkeypatch, "collapses", "(codes - 9).square().mean()")
+    assert (
+        train("--learning-rate", 0.5, objective=objective, steps=40)
+        .ok()
+        .err.count("Try a lower --learning-rate")
+        == 1
+    )
+
+
+def test_the_example_in_the_docs_trains_and_its_run_opens_without_it(
+    train, run, tmp_path, monkeypatch, patchtrail
+):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-objective.md").read_text(), re.DOTALL)[1]
+    (tmp_path / "arrow.py").write_text(example)
+    monkeypatch.chdir(tmp_path)
+    train(objective="arrow:ArrowOfTime").ok()
+    assert len(logged(run)) == 6
+    (tmp_path / "trap.py").write_text("raise SystemExit('imported')")
+    (run / "config.toml").write_text((run / "config.toml").read_text().replace("arrow:", "trap:"))
+    patchtrail("export", run, "--out", tmp_path / "export").ok()
+
+
+def test_too_few_audible_clips_are_refused(train, tmp_path):
+    make_corpus(tmp_path / "c", [[16]])
+    train(objective="audio-visual", source=tmp_path / "c").refused("0 audible clips", "with sound")
+
+
+@pytest.mark.cuda
+def test_a_timm_encoder_trains_on_the_gpu(train, run):
+    assert (
+        "device: cuda" in train("--encoder", "resnet18", "--image-size", 64).ok().err
+        and len(logged(run)) == 6
+    )

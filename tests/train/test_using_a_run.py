@@ -1,0 +1,134 @@
+"""`eval`, `embed` and `export`."""
+
+import json
+import shutil
+import sys
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import torch
+from PIL import Image
+from processes import finished
+from runs import TINY
+
+from patchtrail.train.pictures import Preprocessing
+from patchtrail.train.probes import Coded, knn, linear
+
+COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("labelled"), np.random.default_rng(0)
+    for side in ("train", "test"):
+        for name, colour in COLOURS.items():
+            (folder / side / name).mkdir(parents=True)
+            for number, suffix in enumerate(("png", "JPG", "webp", "png")):
+                pixels = rng.normal(colour, 12, (20 + 9 * number, 30, 3)).clip(0, 255).astype(np.uint8)
+                Image.fromarray(pixels).save(folder / side / name / f"{number}.{suffix}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, patchtrail, corpus, labelled):
+    out = tmp_path_factory.mktemp("run")
+    options = "--objective", "mobahi", "--steps", 40, "--labelled", labelled / "train"
+    patchtrail("train", corpus, "--out", out, *options, *TINY).ok()
+    return out
+
+
+def test_eval_scores_the_probes_the_classifier_and_both_baselines(run, labelled, patchtrail):
+    scores = json.loads(
+        patchtrail("eval", run, "--train", labelled / "train", "--test", labelled / "test", "--json").ok().out
+    )
+    perfect = {"knn": 1, "linear": 1}
+    assert scores == perfect | {"classifier": 1, "untrained": perfect, "pixels": perfect}
+
+
+def test_eval_names_unreadable_pictures_and_missing_classes(run, labelled, patchtrail, tmp_path):
+    test = shutil.copytree(labelled / "test", tmp_path / "test")
+    (test / "red").rename(test / "crimson")
+    for name in ("blue/broken.png", "blue/notes.txt", "blue/._0.png", "stray.png"):
+        (test / name).write_text("not a picture")
+    result = patchtrail("eval", run, "--train", labelled / "train", "--test", test).ok()
+    assert all(
+        word in result.err for word in ("broken.png", "training pictures of crimson", "test pictures of red")
+    )
+    assert result.err.count("left out") == 1 and "66.7%" in result.out
+
+
+def test_knn_is_a_vote_of_twenty_by_cosine_and_the_linear_probe_separates():
+    torch.manual_seed(0)
+    train, test = (Coded(torch.randn(n, 5) + 1, ["ab"[i % 2] for i in range(n)]) for n in (200, 60))
+    right = 0
+    for code, truth in zip(*test):
+        nearest = [
+            train.classes[i] for i in torch.cosine_similarity(code, train.codes).argsort(descending=True)[:20]
+        ]
+        right += max(nearest, key=nearest.count) == truth
+    assert knn(train, test) == right / 60
+    by_sign = [Coded(each.codes, ["ab"[int(x > 1)] for x in each.codes[:, 0]]) for each in (train, test)]
+    assert linear(*by_sign) > 0.9
+
+
+def test_pictures_as_people_have_them_read_as_they_look(tmp_path):
+    grey = np.add.outer(np.arange(32) * 6, np.arange(48)).astype(np.uint8)
+    plain, turned = Image.fromarray(grey).convert("RGB"), Image.Exif()
+    turned[0x0112] = 6
+    plain.save(tmp_path / "plain.png")
+    plain.convert("CMYK").save(tmp_path / "cmyk.jpg")
+    plain.rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=turned)
+    Image.fromarray(grey).convert("P").save(tmp_path / "palette.png")
+    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    Image.fromarray(np.dstack([grey * 0] * 3 + [255 - grey])).save(tmp_path / "alpha.webp", lossless=True)
+    read = {path.name: Preprocessing(16, False).read(path, path).float() for path in tmp_path.iterdir()}
+    assert [name for name, picture in read.items() if (picture - read["plain.png"]).abs().mean() > 2] == []
+
+
+def test_embed_takes_pictures_and_videos_at_a_rate(run, labelled, videos, patchtrail, tmp_path):
+    (tmp_path / "bad.mp4").touch()
+    out = tmp_path / "e.parquet"
+    result = patchtrail(
+        "embed", run, labelled / "test/red", videos / "0.mp4", tmp_path / "bad.mp4", "--rate", 2, "--out", out
+    )
+    assert "bad.mp4: the file is empty" in result.ok().err
+    rows = pq.read_table(out).to_pylist()
+    assert [row["time"] for row in rows if row["source"].endswith("0.mp4")] == [0, 0.5, 1, 1.5, 2, 2.5, 3]
+    assert sum(row["time"] is None for row in rows) == 4 and {len(row["embedding"]) for row in rows} == {768}
+    patchtrail("embed", run, videos, "--out", videos / "0.mp4").refused("exists")
+
+
+STRANGER = """
+import json, sys
+import numpy as np, timm, torch
+from PIL import Image, ImageOps
+results = []
+for folder in sys.argv[2:]:
+    how = json.load(open(f"{folder}/preprocessing.json"))
+    square = ImageOps.fit(Image.open(sys.argv[1]), (how["image_size"],) * 2, Image.Resampling.BILINEAR)
+    pictures = torch.tensor((np.array(square) / 255 - how["mean"]) / how["std"]).float().permute(2, 0, 1)[None]
+    encoders = [torch.export.load(f"{folder}/encoder.pt2").module()]
+    encoders += [timm.create_model(f"local-dir:{folder}", pretrained=True).eval()] if "small" not in folder[-5:] else []
+    results.append([encoder(pictures.repeat(n, 1, 1, 1))[0].tolist() for encoder in encoders for n in (1, 3)])
+assert not any(name.startswith("patchtrail") for name in sys.modules)
+print(json.dumps(results))
+"""
+
+
+def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled, patchtrail, tmp_path):
+    picture, encoders, expected = labelled / "test/red/3.png", ("small", "resnet10t", "test_vit"), []
+    for encoder in encoders:
+        run, options = tmp_path / f"{encoder}-run", ("--encoder", encoder, "--image-size", 32, "--steps", 2)
+        patchtrail("train", corpus, "--out", run, "--objective", "info-nce", *TINY, *options).ok()
+        patchtrail("export", run, "--out", tmp_path / encoder).ok()
+        patchtrail("embed", run, picture, "--out", run / "e.parquet").ok()
+        expected.append(pq.read_table(run / "e.parquet")["embedding"][0].as_py())
+        assert "info-nce" in (tmp_path / encoder / "README.md").read_text()
+    found = json.loads(
+        finished(sys.executable, "-c", STRANGER, picture, *(tmp_path / each for each in encoders))
+    )
+    assert [len(each) for each in found] == [2, 4, 4]
+    for ours, theirs in zip(expected, found):
+        assert np.allclose(theirs, ours, atol=1e-2 if torch.cuda.is_available() else 1e-4)
+    patchtrail("export", run, "--out", run).refused("not an export")

@@ -1,0 +1,153 @@
+"""`patchtrail benchmark`: a command for each table in the docs."""
+
+import tempfile
+from pathlib import Path
+
+from cyclopts import App
+
+app = App(name="benchmark", result_action="return_value")
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="patchtrail-benchmark-")
+
+
+@app.command
+def cost(*inputs: str, repeats: int = 3) -> None:
+    """CPU of a default build, both stages, over bare decoding of the same files; and where it goes."""
+    from .cost import measure_cost
+
+    with _scratch() as scratch:
+        print(measure_cost(inputs, Path(scratch), repeats))
+
+
+@app.command
+def resolutions(video: Path, /) -> None:
+    """As `cost`, for one video saved at 360p, 720p, 1080p and 4K."""
+    from .cost import measure_resolutions
+
+    with _scratch() as scratch:
+        print(measure_resolutions(video, Path(scratch)))
+
+
+@app.command
+def memory(video: Path, /) -> None:
+    """A Ray worker's peak memory and time on a video at 1080p, and on one ten times as long."""
+    from .cost import measure_memory
+
+    with _scratch() as scratch:
+        print(measure_memory(video, Path(scratch)))
+
+
+@app.command
+def tracks(*, footage: Path | None = None, tracking: Path | None = None, seed: int = 1000) -> None:
+    """How true and how many the tracks are.
+
+    Args:
+        footage: Real videos, to count triplets in and to take the rendered scenes' backgrounds from.
+        tracking: Videos NAME.mp4, each with NAME.csv of frame, x, y, width and height of a target.
+        seed: The first scene's seed.
+    """
+    from .tracks import measure_tracks
+
+    with _scratch() as scratch:
+        print(measure_tracks(footage, tracking, seed, Path(scratch)))
+
+
+@app.command
+def workers(*inputs: str) -> None:
+    """CPU and wall time of a build on two Ray workers over one."""
+    from .scale import measure_workers
+
+    with _scratch() as scratch:
+        print(measure_workers(inputs, Path(scratch)))
+
+
+@app.command
+def videos(*, few: int = 1000, many: int = 10_000) -> None:
+    """Time and driver memory for each video, as short videos grow in number."""
+    from .scale import measure_videos
+
+    with _scratch() as scratch:
+        print(measure_videos((few, many), Path(scratch)))
+
+
+@app.command
+def catalog(*, videos: int = 1_000_000, shards: int = 100_000) -> None:
+    """Time and memory to open a very large, synthetic catalog."""
+    from .scale import measure_catalog
+
+    with _scratch() as scratch:
+        print(measure_catalog(videos, shards, Path(scratch)))
+
+
+@app.command
+def loader(corpus: Path, /, *, batches: int = 12) -> None:
+    """The loader against webdataset, against DALI's reader, and over a slow network; and its shuffle."""
+    from .loader import measure_loader
+
+    print(measure_loader(corpus, batches))
+
+
+@app.command
+def gpu(corpus: str, /, *, batch_size: int = 128, steps: int = 60) -> None:
+    """Check the GPU's pictures against the CPU's, then time ResNet-50 against one cached batch."""
+    from .gpu import check_and_measure
+
+    with _scratch() as scratch:
+        check_and_measure(corpus, batch_size, steps, Path(scratch))
+
+
+@app.command
+def recipe(
+    corpus: str, /, *, config: Path, probe: Path, work: Path, labelled: bool = False, seeds: int = 3
+) -> None:
+    """Train a recipe with several seeds, and evaluate each run.
+
+    Args:
+        probe: A folder with `train` and `test`, as `patchtrail prepare` writes.
+        work: Keeps the runs, so that the command can be stopped and run again.
+        labelled: Train with the probe's training labels, and beside that on those labels alone.
+    """
+    from .studies import study_recipe
+
+    print(study_recipe(corpus, config, probe, work, labelled, seeds))
+
+
+@app.command
+def controls(
+    corpus: str, /, *, config: Path, probe: list[Path], work: Path, steps: int | None = None, seeds: int = 3
+) -> None:
+    """Tracked pairs against two crops of one frame, and against a box that stays put.
+
+    Args:
+        probe: A folder with `train` and `test`; give the flag once for each.
+        work: Keeps the corpora and runs, so that the command can be stopped and run again.
+        steps: Overrides the recipe's.
+    """
+    from .controls import study_controls
+
+    print(study_controls(corpus, config, probe, work, steps, seeds))
+
+
+@app.command
+def objectives(
+    corpus: str, /, *, probe: list[Path], work: Path, steps: int = 300, batch_size: int = 24
+) -> None:
+    """Every objective with one encoder and one budget.
+
+    Args:
+        probe: A folder with `train` and `test`; give the flag once for each.
+        work: Keeps the runs, so that the command can be stopped and run again.
+    """
+    from .studies import study_objectives
+
+    print(study_objectives(corpus, probe, work, steps, batch_size))
+
+
+@app.command
+def claims(*objectives: str) -> None:
+    """Whether each objective does what its paper says, on rendered video whose truth is known."""
+    from .claims import check_claims
+
+    check_claims(objectives)

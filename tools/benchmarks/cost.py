@@ -1,0 +1,163 @@
+"""What a build costs in CPU and memory, against decoding alone."""
+
+import contextlib
+import itertools
+import resource
+import signal
+import statistics
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from types import FrameType
+
+import av
+import numpy as np
+
+from ...pipeline import cluster
+from ...pipeline.build import build
+from ...pipeline.executor import Crash
+from ...pipeline.inputs import find_inputs
+from ...pipeline.settings import BuildSettings, Execution
+from ...shards.summary import Summary
+from ..encode import write_video
+from ..text import table
+
+STAGES = {
+    "decode": ("decode", "container", "damage", "timeline", "interlace"),
+    "shrink": ("picture:grey",),
+    "flow": ("flow:advance", "flow:seed", "shots", "bars"),
+    "follow": ("tracks", "subjects", "follow", "legs"),
+    "JPEG": ("picture:jpeg",),
+    "sound": ("sound",),
+    "store and mix": ("workspace", "mix", "fetch", "commit", "build"),
+}
+"""By the innermost of these modules, or functions of them, on the stack."""
+HEIGHTS = {"360p": 360, "720p": 720, "1080p": 1080, "4K": 2160}
+RESCALED_FRAMES = 150
+HEADER = ["", "build / decode", "triplets a minute", "CPU s a minute", *STAGES]
+
+
+def measure_cost(inputs: Sequence[str], scratch: Path, repeats: int) -> str:
+    paths = [item.location for item in find_inputs(inputs).inputs]
+    return table(HEADER, [_row(f"{len(paths)} videos", paths, scratch, repeats)])
+
+
+def measure_resolutions(video: Path, scratch: Path) -> str:
+    rows = [
+        _row(name, [str(_rescaled(video, height, scratch))], scratch / name, 3)
+        for name, height in HEIGHTS.items()
+    ]
+    return table(HEADER, rows)
+
+
+def measure_memory(video: Path, scratch: Path) -> str:
+    source, rows = _rescaled(video, 1080, scratch), []
+    for loops in (6, 60):
+        looped = _looped(source, loops, scratch / f"{loops}.mp4")
+        with cluster.connect(1, None) as executor:
+            ((_, outcome),) = executor.map(partial(_build_and_weigh, scratch / str(loops)), [looped])
+        assert not isinstance(outcome, Crash)
+        rows.append(outcome)
+    return table(
+        ["seconds of 1080p", "peak MB", "CPU over the first"],
+        ([f"{seconds:.0f}", f"{peak / 1e6:.0f}", f"{cpu / rows[0][2]:.1f}"] for seconds, peak, cpu in rows),
+    )
+
+
+def peak_bytes() -> int:
+    """This process's own. On Linux, `getrusage` would count its parent's from before the exec."""
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def _row(name: str, paths: list[str], scratch: Path, repeats: int) -> list[str]:
+    """Builds run in this process, which leaves start-up out. Bare decoding is timed on both sides of each."""
+    _build(paths[:1], scratch / "warm")
+    stages: Counter[str] = Counter()
+    bare, built = [_decode_only(paths)], []
+    for repeat in range(repeats):
+        started = time.process_time()
+        with _sampled(stages):
+            summary = _build(paths, scratch / str(repeat))
+        built.append((time.process_time() - started, summary))
+        bare.append(_decode_only(paths))
+    ratio = statistics.median(
+        2 * cpu / sum(around) for (cpu, _), around in zip(built, itertools.pairwise(bare))
+    )
+    summary = built[0][1]
+    minutes = summary.hours * 60
+    per_minute = summary.triplets / minutes, statistics.median(cpu for cpu, _ in built) / minutes
+    shares = [f"{ratio * stages[stage] / stages.total():.2f}" for stage in STAGES]
+    return [name, f"{ratio:.2f}", f"{per_minute[0]:.0f}", f"{per_minute[1]:.1f}", *shares]
+
+
+def _build(paths: list[str], out: Path) -> Summary:
+    return Summary.of(build(paths, out, BuildSettings(), Execution(workers=0)).corpus)
+
+
+def _build_and_weigh(out: Path, video: Path) -> tuple[float, int, float]:
+    started = time.process_time()
+    return _build([str(video)], out).hours * 3600, peak_bytes(), time.process_time() - started
+
+
+def _decode_only(paths: list[str]) -> float:
+    started = time.process_time()
+    for path in paths:
+        with open(path, "rb") as file, av.open(file, "r", metadata_errors="replace") as container:
+            container.streams.video[0].codec_context.thread_count = 1
+            for _ in container.decode(video=0):
+                pass
+    return time.process_time() - started
+
+
+@contextlib.contextmanager
+def _sampled(stages: Counter[str]) -> Iterator[None]:
+    """Charge CPU microseconds to stages. A tick lands when its C call returns, and so in the caller."""
+    by_place = {place: stage for stage, places in STAGES.items() for place in places}
+    last = time.process_time_ns()
+
+    def tick(number: int, frame: FrameType | None) -> None:
+        nonlocal last
+        spent, last = time.process_time_ns() - last, time.process_time_ns()
+        while frame:
+            package, _, module = frame.f_globals.get("__name__", "").rpartition(".")
+            stage = by_place.get(f"{module}:{frame.f_code.co_name}") or by_place.get(module)
+            if stage and package.startswith("patchtrail"):
+                stages[stage] += spent // 1000
+                return
+            frame = frame.f_back
+
+    before = signal.signal(signal.SIGPROF, tick)
+    signal.setitimer(signal.ITIMER_PROF, 0.005, 0.005)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
+
+
+def _rescaled(video: Path, height: int, scratch: Path) -> Path:
+    def frames() -> Iterator[np.ndarray]:
+        with av.open(str(video)) as container:
+            for frame in itertools.islice(container.decode(video=0), RESCALED_FRAMES):
+                yield frame.to_ndarray(width=height * 16 // 9, height=height, format="rgb24")
+
+    return write_video(scratch / f"{height}.mp4", frames())
+
+
+def _looped(source: Path, loops: int, path: Path) -> Path:
+    with av.open(str(path), "w") as output:
+        for loop in range(loops):
+            with av.open(str(source)) as container:
+                original = container.streams.video[0]
+                stream = output.streams.video[0] if loop else output.add_stream_from_template(original)
+                for packet in container.demux(original):
+                    if packet.pts is not None and packet.dts is not None:
+                        shift = loop * (original.duration or 0)
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                        output.mux(packet)
+    return path

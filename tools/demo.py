@@ -1,0 +1,79 @@
+"""The whole path on rendered videos, with nothing to download."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ..pipeline.build import build
+from ..pipeline.settings import BuildSettings, Execution
+from ..shards.errors import UsageError
+from ..shards.storage import DiskStore, stray_file
+from ..shards.summary import Summary
+from ..train.settings import TrainSettings
+from .scenes import Scene
+from .sheets import contact_sheet
+from .terminal import meter
+from .text import summary_text
+
+VIDEOS = 6
+MARKER = ".patchtrail-demo"
+TRAINING = TrainSettings(
+    objective="wang-gupta", encoder="small", image_size=32, batch_size=32, steps=120, log_every=1
+)
+LOSS_ROWS = 8
+BAR_COLUMNS = 48
+
+
+def run_demo(out: Path) -> None:
+    store = DiskStore(out)
+    if (name := stray_file(store)) and not (out / MARKER).exists():
+        raise UsageError(f"{out} holds {name} and is not a demo: choose a new or empty --out")
+    store.write(MARKER, b"")
+    videos, corpus, run = out / "videos", out / "corpus", out / "run"
+
+    _render(videos)
+    built = build([str(videos)], corpus, BuildSettings(), Execution(), meter).corpus
+    print(summary_text(Summary.of(built)), end="\n\n", flush=True)
+    contact_sheet(built).save(out / "triplets.jpg", quality=90)
+
+    from ..train.launch import train
+    from ..train.metrics import read_metrics
+    from .report import write_report
+
+    train(corpus, run, TRAINING, meter)
+    print(_loss_chart([line["loss"] for line in read_metrics(run)]))
+    write_report(str(corpus), out / "corpus.html")
+    write_report(str(run), out / "run.html")
+    command = Path(sys.executable).with_name("patchtrail")
+    patchtrail = shlex.quote(str(command)) if command.exists() else "patchtrail"
+    print(f"""
+Open these:
+  {out / "triplets.jpg"}  a contact sheet: four views along each track, then its negative
+  {out / "corpus.html"}   the corpus
+  {out / "run.html"}      the run
+
+Now with your own videos:
+  {patchtrail} build YOUR_VIDEOS --out corpus
+  {patchtrail} train corpus --objective wang-gupta --out run --encoder small --image-size 32 --batch-size 32 --steps 500
+  {patchtrail} report run --out run.html""")
+
+
+def _render(folder: Path) -> None:
+    with meter("Rendering", VIDEOS) as advance:
+        for seed in range(VIDEOS):
+            path = folder / f"scene{seed}.mp4"
+            if not path.exists():
+                scene = Scene(seed, seconds=6, size=(480, 270), things=3, pan=seed % 2 == 1)
+                scene.write(folder / ".unfinished.mp4").replace(path)
+            advance("")
+
+
+def _loss_chart(losses: list[float]) -> str:
+    stretches = np.array_split(np.arange(len(losses)), LOSS_ROWS)
+    means = [float(np.mean(losses[steps[0] : steps[-1] + 1])) for steps in stretches]
+    return "Mean loss\n" + "\n".join(
+        f"  steps {steps[0] + 1:>3}-{steps[-1] + 1:<3} {mean:.3f} {'#' * round(BAR_COLUMNS * mean / max(means))}"
+        for steps, mean in zip(stretches, means)
+    )

@@ -1,0 +1,87 @@
+"""What a run's page shows."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from ...shards.corpus import Corpus
+from ...shards.errors import PatchtrailError
+from ...train.metrics import read_metrics
+from ...train.run import Run
+from ...train.trained import Trained, encode
+from ..sheets import pictures_of, some_samples, strip
+from .corpus import file_names
+
+CHARTS = {
+    "loss": "Loss",
+    "spread": "Spread (0 is collapse)",
+    "samples_per_second": "Throughput, samples a second",
+    "data_wait": "Data wait, share of the time",
+}
+CHART_POINTS = 250
+CANDIDATES, QUERIES, NEIGHBOURS = 400, 16, 6
+
+
+class Chart(NamedTuple):
+    title: str
+    points: str
+    """For an SVG polyline in a box of 100 by 100."""
+    low: float
+    high: float
+    last: float
+
+
+def describe(run: Run) -> dict[str, Any]:
+    metrics = read_metrics(run.folder)
+    try:
+        neighbours, why_none = _neighbours(run), "the corpus has samples from only one video"
+    except PatchtrailError as error:
+        neighbours, why_none = [], str(error)
+    return {
+        "title": run.folder.name,
+        "run": run,
+        "settings": asdict(run.settings),
+        "step": metrics[-1]["step"] if metrics else 0,
+        "charts": [_chart(title, name, metrics) for name, title in CHARTS.items()] if metrics else [],
+        "neighbours": neighbours,
+        "why_none": why_none,
+    }
+
+
+def _chart(title: str, name: str, metrics: list[dict[str, Any]]) -> Chart:
+    series = np.array([(line["step"], line[name]) for line in metrics], float)
+    means = np.array([each.mean(axis=0) for each in np.array_split(series, min(len(series), CHART_POINTS))])
+    low, high = min(means[:, 1].min(), 0), max(means[:, 1].max(), 1e-9)
+    points = " ".join(
+        f"{100 * x / series[-1, 0]:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in means
+    )
+    return Chart(title, points, low, high, series[-1, 1])
+
+
+def _neighbours(run: Run) -> list[dict[str, Any]]:
+    """For a few stored pictures, the nearest from other videos."""
+    trained, corpus = Trained(run.folder), Corpus.open(run.origin.corpus)
+    samples = some_samples(corpus, "triplets", CANDIDATES) or some_samples(corpus, "clips", CANDIDATES)
+    videos = np.array([sample.fields["video"] for sample in samples])
+    if len(set(videos)) < 2:
+        return []
+    pictures = [pictures_of(sample)[0] for sample in samples]
+    squares = torch.stack([trained.preprocessing.square(picture) for picture in pictures])
+    codes = functional.normalize(
+        torch.cat([encode(trained.encoder, chunk) for chunk in squares.split(64)]), dim=1
+    )
+    names, rows = file_names(corpus.videos(), samples), []
+    for query in np.sort(np.unique(videos, return_index=True)[1])[:QUERIES]:
+        ranked = (codes @ codes[query]).argsort(descending=True).numpy()
+        nearest = ranked[videos[ranked] != videos[query]][:NEIGHBOURS]
+        rows.append(
+            {
+                "query": strip([pictures[query]], 72),
+                "nearest": strip([pictures[index] for index in nearest], 72),
+                "name": names[videos[query]],
+            }
+        )
+    return rows

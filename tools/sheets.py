@@ -1,0 +1,52 @@
+"""Draw stored samples as small pictures, for people to look at."""
+
+import io
+from collections.abc import Sequence
+
+from PIL import Image
+
+from ..shards.corpus import Corpus, read_samples
+from ..shards.records import Sample, Stream
+
+SHARDS_SAMPLED = 4
+GAP_PX = 2
+
+
+def some_samples(corpus: Corpus, stream: Stream, count: int) -> list[Sample]:
+    """From the start of a few shards, so that the cost does not grow with the corpus."""
+    shards = corpus.shards_of(stream)
+    if not shards:
+        return []
+    needed = max(SHARDS_SAMPLED, -(-count * len(shards) // sum(shard.samples for shard in shards)))
+    chosen = shards[:: max(len(shards) // needed, 1)][:needed]
+    each = -(-count // len(chosen))
+    return [sample for shard in chosen for sample in read_samples(corpus.store, shard, each)][:count]
+
+
+def pictures_of(sample: Sample) -> list[Image.Image]:
+    return [
+        Image.open(io.BytesIO(content)) for name, content in sample.members.items() if name.endswith(".jpg")
+    ]
+
+
+def strip(pictures: Sequence[Image.Image], height: int) -> Image.Image:
+    """Side by side, at one height."""
+    return grid(
+        [each.resize((max(each.width * height // each.height, 1), height)) for each in pictures],
+        len(pictures),
+    )
+
+
+def grid(pictures: Sequence[Image.Image], columns: int, gap: int = GAP_PX) -> Image.Image:
+    width, height = (max(sizes) + gap for sizes in zip(*(picture.size for picture in pictures)))
+    sheet = Image.new("RGB", (columns * width - gap, -(-len(pictures) // columns) * height - gap), "white")
+    for index, picture in enumerate(pictures):
+        sheet.paste(picture, (index % columns * width, index // columns * height))
+    return sheet
+
+
+def contact_sheet(corpus: Corpus, triplets: int = 24) -> Image.Image:
+    """Each strip is one track's views, and then its negative."""
+    return grid(
+        [strip(pictures_of(sample), 72) for sample in some_samples(corpus, "triplets", triplets)], 3, gap=12
+    )

@@ -1,0 +1,83 @@
+"""Results as they are printed."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..shards.records import CLIP_DROPS, TRACK_DROPS
+from .terminal import printable
+
+if TYPE_CHECKING:
+    from ..pipeline.estimate import Estimate
+    from ..shards.summary import Summary
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Aligned columns that are also a Markdown table."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+
+
+def in_bytes(count: float) -> str:
+    power = min((len(str(int(count))) - 1) // 3, 5)
+    return f"{count / 1000**power:.1f} {' kMGTP'[power].strip()}B"
+
+
+def in_hours(hours: float) -> str:
+    return f"{hours:,.2f} hours" + (f" ({hours * 60:.1f} minutes)" if hours < 1 else "")
+
+
+def summary_text(summary: "Summary") -> str:
+    def drops(reasons: Mapping[str, str]) -> list[str]:
+        counts = sorted(((summary.dropped[reason], reason) for reason in reasons), reverse=True)
+        return [f"{count:,} {reason}: {reasons[reason]}" for count, reason in counts if count]
+
+    unlisted = summary.videos["failed"] - len(summary.failures)
+    sections = {
+        "corpus": [f"{summary.corpus} (format {summary.format}, {summary.generations} generation(s))"],
+        "videos": [", ".join(f"{count:,} {status}" for status, count in summary.videos.items())],
+        "passed over": [f"{summary.passed_over:,} other file(s)"] * bool(summary.passed_over),
+        "footage": [in_hours(summary.hours)],
+        "samples": [
+            f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"
+        ],
+        "stored": [f"{in_bytes(summary.bytes)} in {summary.shards:,} shard(s)"],
+        "negatives": ["only one video had tracks, so negatives are its other tracks"] * summary.own_negatives,
+        "tracks dropped": drops(TRACK_DROPS),
+        "clips dropped": drops(CLIP_DROPS),
+        "failed": [f"{source}: {reason}" for source, reason in summary.failures.items()]
+        + [f"and {unlisted:,} more: see videos.parquet"] * bool(unlisted),
+    }
+    return _labelled_lines(sections)
+
+
+def estimate_text(estimate: "Estimate", videos: int, video_bytes: int, passed_over: int) -> str:
+    return _labelled_lines(
+        {
+            "would read": [
+                f"{videos:,} video(s), {in_bytes(video_bytes)}; {passed_over:,} other file(s) passed over"
+            ],
+            "footage": [f"about {in_hours(estimate.footage_hours)}"],
+            "CPU": [f"about {estimate.cpu_hours:,.4f} CPU hours"],
+            "samples": [f"about {estimate.triplets:,.0f} triplets and {estimate.clips:,.0f} clips"],
+            "stored": [f"about {in_bytes(estimate.bytes)}"],
+        }
+    )
+
+
+def scores_text(scores: Mapping[str, Any]) -> str:
+    probes = [probe for probe in ("knn", "linear", "classifier") if probe in scores]
+    rows = {"trained": scores, "untrained": scores["untrained"], "pixels": scores["pixels"]}
+    return table(
+        ["", *probes],
+        ([name, *(f"{row[p]:.1%}" if p in row else "" for p in probes)] for name, row in rows.items()),
+    )
+
+
+def _labelled_lines(sections: Mapping[str, list[str]]) -> str:
+    return "\n".join(
+        f"{'' if number else label:<16}{printable(line)}"
+        for label, lines in sections.items()
+        for number, line in enumerate(lines)
+    )

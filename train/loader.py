@@ -1,0 +1,187 @@
+"""Batches from a corpus, in an order that depends on nothing but the seed and the step."""
+
+import contextlib
+import io
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+from PIL import Image
+
+from ..shards.corpus import Corpus
+from ..shards.cpus import available_cpus
+from ..shards.errors import UsageError
+from ..shards.feed import Feed, Item, Views
+from ..shards.order import AUGMENTATION, uniform
+from ..shards.records import SOUND_RATE_HZ, Stream
+from ..shards.storage import Location
+from .augment import DRAWS_PER_VIEW, PLAIN, Augment, Recipe, make_recipe
+from .settings import DecoderName
+
+log = logging.getLogger(__name__)
+
+DECODERS = {"dali": ".dali_decoder", "torchvision": ".torch_decoder"}
+MOST_DECODER_THREADS = 16
+STAND_IN_PX = 16
+NAMED_DAMAGE = 1000
+"""The most damaged samples that one loader names in the log."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One rank's share of a step. Only `images` and `sounds` are on the training device."""
+
+    images: torch.Tensor
+    """[samples, views, 3, height, width], normalised with ImageNet's mean and deviation."""
+    keys: list[str]
+    videos: list[str]
+    times: torch.Tensor
+    """[samples, views]: seconds into the video that each view is from."""
+    valid: torch.Tensor
+    """[samples]: false for a damaged sample, whose pictures are a flat grey."""
+    view_videos: list[list[str]]
+    """[samples][views]: as `videos`, but a negative has its own."""
+    sounds: torch.Tensor | None = None
+    """[samples, time]: 16 kHz, between -1 and 1, if sound was asked for."""
+
+
+class Loader:
+    """An endless iterable of `Batch`. Each iteration over it begins at `start_step`.
+
+    Args:
+        corpus: A path, or an s3:// or gs:// URL.
+        batch_size: Over all ranks together; a multiple of `world_size`.
+        views: Pictures by name, a number of consecutive ones from a random start, or "all".
+            The default is anchor, positive and negative; or all of a clip's frames.
+        augment: False gives each picture's central square as it is.
+        sound: Take only audible clips, and decode their sound.
+        generations: Read the corpus as it was when it had this many.
+        device: The default is the current GPU if there is one.
+    """
+
+    def __init__(
+        self,
+        corpus: Location,
+        stream: Stream = "triplets",
+        batch_size: int = 256,
+        image_size: int = 112,
+        seed: int = 0,
+        start_step: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        *,
+        views: Views | None = None,
+        augment: Augment | bool = True,
+        sound: bool = False,
+        generations: int | None = None,
+        decoder: DecoderName = "auto",
+        device: torch.device | str | None = None,
+    ) -> None:
+        if not 0 <= rank < world_size:
+            raise UsageError(f"rank {rank} is outside a world of {world_size}: ranks count from 0")
+        if batch_size < 1 or batch_size % world_size:
+            raise UsageError(
+                f"a batch of {batch_size} cannot be shared by {world_size} ranks: choose a multiple"
+            )
+        if min(seed, start_step, image_size - 1) < 0:
+            raise UsageError(
+                f"seed {seed} and start_step {start_step} must be 0 or more, and image_size {image_size} 1 or more"
+            )
+        opened = Corpus.open(corpus)
+        if views is None:
+            views = ("anchor", "positive", "negative") if stream == "triplets" else "all"
+        self._feed = Feed(
+            opened.first(generations or len(opened.generations)), stream, views, batch_size, seed, sound
+        )
+        if isinstance(augment, bool):
+            augment = Augment(shared=stream == "clips") if augment else PLAIN
+        self._augment, self._image_size, self._start_step = augment, image_size, start_step
+        share = batch_size // world_size
+        self._slots = slice(rank * share, (rank + 1) * share)
+        clip_seconds = opened.settings["clip_frames"] * opened.settings["clip_step_seconds"]
+        self._sound_length = round(clip_seconds * SOUND_RATE_HZ) if sound else 0
+        self._named: set[str] = set()
+
+        self.decoder = _choose_decoder(decoder)
+        self.device = _choose_device(device)
+        self.steps_per_epoch = self._feed.order.epoch_steps
+
+    def __iter__(self) -> Iterator[Batch]:
+        decoding: deque[list[Item]] = deque()  # a decoder reads ahead of what it has given back
+
+        def work(steps: Iterator[list[Item]]) -> Iterator[tuple[list[bytes], Recipe]]:
+            for step, items in enumerate(steps, self._start_step):
+                decoding.append(items)
+                yield self._work(step, items)
+
+        pictures = (self._slots.stop - self._slots.start) * self._feed.views
+        threads = min(
+            max(available_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1), MOST_DECODER_THREADS
+        )
+        decode = import_module(DECODERS[self.decoder], __package__).decode
+        with contextlib.closing(self._feed.steps(self._start_step, self._slots)) as steps:
+            for images in decode(work(steps), pictures, self._image_size, self.device, threads):
+                yield self._batch(decoding.popleft(), images)
+
+    def _work(self, step: int, items: list[Item]) -> tuple[list[bytes], Recipe]:
+        order, views = self._feed.order, self._feed.views
+        draws = uniform((order.batch_size, views, DRAWS_PER_VIEW), order.seed, AUGMENTATION, step)[
+            self._slots
+        ]
+        sizes = np.array([item.size if item.members else (STAND_IN_PX, STAND_IN_PX) for item in items])
+        jpegs = [jpeg for item in items for jpeg in (item.members or [_stand_in()] * views)[:views]]
+        return jpegs, make_recipe(self._augment, draws, sizes)
+
+    def _batch(self, items: list[Item], images: torch.Tensor) -> Batch:
+        for item in items:
+            if not item.members and item.key not in self._named and len(self._named) < NAMED_DAMAGE:
+                self._named.add(item.key)
+                log.warning("sample %s in %s is damaged, and is masked", item.key, item.shard)
+        return Batch(
+            images=images.unflatten(0, (len(items), -1)),
+            keys=[item.key for item in items],
+            videos=[item.video for item in items],
+            times=torch.from_numpy(np.array([item.times for item in items])),
+            valid=torch.from_numpy(np.array([item.members is not None for item in items])),
+            view_videos=[item.videos for item in items],
+            sounds=self._sounds(items) if self._sound_length else None,
+        )
+
+    def _sounds(self, items: list[Item]) -> torch.Tensor:
+        import soundfile
+
+        sounds = np.zeros((len(items), self._sound_length), np.float32)
+        for row, item in zip(sounds, items):
+            if item.members:
+                soundfile.read(io.BytesIO(item.members[-1]), out=row, fill_value=0)
+        return torch.from_numpy(sounds).to(self.device, non_blocking=True)
+
+
+def _choose_decoder(name: DecoderName) -> str:
+    installed = bool(find_spec("nvidia") and find_spec("nvidia.dali"))
+    if name == "auto":
+        if not installed:
+            log.warning("DALI is not installed, so torchvision decodes the pictures")
+        return "dali" if installed else "torchvision"
+    if name not in DECODERS or (name == "dali" and not installed):
+        raise UsageError(f"the decoder {name!r} is not available here: choose `torchvision` or `auto`")
+    return name
+
+
+def _choose_device(device: torch.device | str | None) -> torch.device:
+    chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    unnumbered = chosen.type == "cuda" and chosen.index is None
+    return torch.device("cuda", torch.cuda.current_device()) if unnumbered else chosen
+
+
+def _stand_in() -> bytes:
+    """What the decoder gets in place of a damaged picture, which could crash it."""
+    file = io.BytesIO()
+    Image.new("RGB", (STAND_IN_PX, STAND_IN_PX), "grey").save(file, "JPEG")
+    return file.getvalue()

@@ -1,0 +1,177 @@
+"""The one training loop."""
+
+import contextlib
+import logging
+import math
+import signal
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn.parallel import DistributedDataParallel
+
+from ..shards.errors import PatchtrailError, Stopped
+from ..shards.order import TORCH, uniform
+from ..shards.progress import Meter
+from . import checkpoints
+from .augment import Augment
+from .checkpoints import Checkpoint
+from .labels import Labels
+from .loader import Batch
+from .metrics import MetricsLog
+from .model import Lesson, Model
+from .monitor import Monitor, diverged
+from .run import Run
+from .world import World
+
+log = logging.getLogger(__name__)
+
+WARM_UP_SHARE = 0.05
+GRADIENT_NORM_LIMIT = 5.0
+DAMAGED_SHARE = 0.05
+DAMAGED_SLACK = 10
+"""A run stops once its damaged samples outnumber `DAMAGED_SHARE` of those read by this many."""
+
+
+class Report(NamedTuple):
+    """What the ranks tell each other before each step."""
+
+    failure: PatchtrailError | None
+    signal: int
+    valid: np.ndarray = np.empty(0, bool)
+    videos: np.ndarray = np.empty(0, np.int64)
+
+
+class Trainer:
+    def __init__(self, run: Run, model: Model, labels: Labels | None, augment: Augment, world: World) -> None:
+        self._run, self._labels, self._augment, self._world = run, labels, augment, world
+        self.model = model.to(world.device)
+        self.model.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if run.settings.compile:
+            self.model.encoder.compile()
+        parameters = list(self.model.parameters())
+        groups = [
+            {
+                "params": [each for each in parameters if each.ndim > 1],
+                "weight_decay": run.settings.weight_decay,
+            },
+            {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self._optimiser = torch.optim.AdamW(groups, fused=True)
+        self.step = self._damaged = self._signal = 0
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        checkpoint.restore(self.model, self._optimiser)
+        self.step, self._damaged = checkpoint.step, checkpoint.damaged
+
+    def train(self, loader: Iterable[Batch], meter: Meter) -> None:
+        """From `self.step`, which is where `loader` must start, to the end or a signal."""
+        settings, world = self._run.settings, self._world
+        forward = DistributedDataParallel(self.model) if world.size > 1 else self.model
+        metrics = MetricsLog(self._run.folder) if world.leads else None
+        monitor = Monitor(metrics, settings.batch_size, world.device)
+        batches = iter(loader)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(contextlib.closing(metrics) if metrics else contextlib.nullcontext())
+            stack.enter_context(self._noting_signals())
+            advance = stack.enter_context(meter("Training", settings.steps, self.step))
+            while self.step < settings.steps:
+                lesson, waited, stop = self._next_lesson(batches, monitor)
+                rate = learning_rate(self.step, settings.steps, settings.learning_rate)
+                loss, codes = self._learn(forward, lesson, rate)
+                self.step += 1
+                monitor.count(loss, waited)
+                if self.step % settings.log_every == 0 or self.step == settings.steps:
+                    monitor.log(self.step, loss, codes, learning_rate=rate, damaged=self._damaged)
+                if self.step % settings.checkpoint_every == 0 or self.step == settings.steps or stop:
+                    self._checkpoint(monitor, metrics)
+                advance(monitor.note)
+                if stop and self.step < settings.steps:
+                    raise Stopped(
+                        f"stopped with a checkpoint at step {self.step}: run the same command to go on", stop
+                    )
+
+    def _learn(
+        self, forward: torch.nn.Module, lesson: Lesson, rate: float
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        if lesson.valid.sum() < 2:  # damage has left nothing to compare
+            return torch.zeros((), device=self._world.device), torch.eye(2, device=self._world.device)[
+                :, None
+            ]
+        for group in self._optimiser.param_groups:
+            group["lr"] = rate
+        loss, codes = forward(lesson)
+        self._optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.model.parameters(), GRADIENT_NORM_LIMIT)
+        self._optimiser.step()
+        return loss, codes
+
+    def _next_lesson(self, batches: Iterator[Batch], monitor: Monitor) -> tuple[Lesson, float, int]:
+        """The next step's input, the seconds spent waiting for it, and any rank's signal to stop.
+
+        Whatever may fail on one rank alone is done here, before the exchange that tells the others.
+        """
+        settings, batch, waited = self._run.settings, None, 0.0
+        try:
+            monitor.collect()
+            started = time.perf_counter()
+            batch = next(batches)
+            waited = time.perf_counter() - started
+            videos = np.array([[int(video[:15], 16) for video in views] for views in batch.view_videos])
+            own = Report(None, self._signal, batch.valid.numpy(), videos)
+        except PatchtrailError as error:
+            own = Report(error, self._signal)
+        failures, signals, valid, videos = zip(*self._world.share(own))
+        if batch is None or any(failures):
+            raise next(filter(None, failures))
+        valid, videos = (torch.from_numpy(np.concatenate(column)) for column in (valid, videos))
+        self._count_damage(int((~valid).sum()))
+        seed = int(uniform(1, settings.seed, TORCH, self.step)[0] * 2**48)
+        labelled = self._labels and self._labels.draw(
+            self.step, settings.seed, settings.batch_size, self._augment, self._world
+        )
+        return Lesson(batch, videos, valid, self.step / settings.steps, seed, labelled), waited, max(signals)
+
+    def _count_damage(self, damaged: int) -> None:
+        self._damaged += damaged
+        read = (self.step + 1) * self._run.settings.batch_size
+        if self._damaged > DAMAGED_SHARE * read + DAMAGED_SLACK:
+            raise PatchtrailError(
+                f"{self._damaged} of {read} samples were damaged, above the limit of {DAMAGED_SHARE:.0%}: "
+                f"restore the shards that `patchtrail verify {self._run.origin.corpus}` names"
+            )
+
+    def _checkpoint(self, monitor: Monitor, metrics: MetricsLog | None) -> None:
+        with self._world.together():
+            monitor.collect(wait=True)
+            if metrics:
+                checkpoint = Checkpoint.of(self.model, self._optimiser, self.step, self._damaged)
+                if not all(weights.isfinite().all() for weights in self.model.parameters()):
+                    raise diverged(self.step)
+                metrics.sync()
+                checkpoints.save(self._run.folder, checkpoint)
+
+    @contextlib.contextmanager
+    def _noting_signals(self) -> Iterator[None]:
+        """A signal only sets a flag, so that the step in hand finishes and the ranks stop on the same one."""
+
+        def note(number: int, _: object) -> None:
+            self._signal = number
+
+        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+def learning_rate(step: int, steps: int, peak: float) -> float:
+    """A linear warm-up, then half a cosine."""
+    warm_up = math.ceil(WARM_UP_SHARE * steps)
+    if step < warm_up:
+        return peak * (step + 1) / warm_up
+    return peak * (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2

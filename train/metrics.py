@@ -1,0 +1,50 @@
+"""A run's log: metrics.jsonl, with each step once however often the run restarts, and TensorBoard events."""
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+METRICS = "metrics.jsonl"
+EVENTS = "tensorboard"
+
+
+def read_metrics(run: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in _whole_lines(run / METRICS).splitlines()]
+
+
+class MetricsLog:
+    def __init__(self, run: Path) -> None:
+        whole = _whole_lines(run / METRICS)
+        self._last_step = json.loads(whole.splitlines()[-1])["step"] if whole else 0
+        self._file = (run / METRICS).open("ab")
+        self._file.truncate(len(whole))
+        self._events = EventFileWriter(str(run / EVENTS), flush_secs=10)
+
+    def write(self, step: int, values: dict[str, float]) -> None:
+        if step <= self._last_step:  # logged before a kill, after the checkpoint that we went on from
+            return
+        self._file.write(json.dumps({"step": step, **values}).encode() + b"\n")
+        self._file.flush()
+        scalars: Any = Summary  # protobuf's classes are made at import, out of a type checker's sight
+        summary = scalars(value=[{"tag": name, "simple_value": value} for name, value in values.items()])
+        self._events.add_event(Event(wall_time=time.time(), step=step, summary=summary))
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+        self._events.flush()
+
+    def close(self) -> None:
+        self._file.close()
+        self._events.close()
+
+
+def _whole_lines(path: Path) -> bytes:
+    """Without a last line that a kill cut short."""
+    content = path.read_bytes() if path.exists() else b""
+    return content[: content.rfind(b"\n") + 1]

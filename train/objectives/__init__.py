@@ -1,0 +1,42 @@
+"""Objectives by name. Each built-in one is a short file here, named as the objective is."""
+
+import os
+import sys
+from importlib import import_module
+
+from ...shards.errors import UsageError
+from .base import Objective
+
+BUILT_IN = {
+    "wang-gupta": "WangGupta",
+    "stavens-thrun": "StavensThrun",
+    "mobahi": "Mobahi",
+    "info-nce": "InfoNCE",
+    "audio-visual": "AudioVisual",
+    "linearize": "Linearize",
+    "straighten": "Straighten",
+    "slow-features": "SlowFeatures",
+    "slow-autoencoder": "SlowAutoencoder",
+    "temporal-context": "TemporalContext",
+    "lstm-autoencoder": "LSTMAutoencoder",
+}
+
+
+def find_objective(name: str) -> type[Objective]:
+    if name in BUILT_IN:
+        return getattr(import_module(f".{name.replace('-', '_')}", __name__), BUILT_IN[name])
+    module, _, attribute = name.partition(":")
+    if not attribute:
+        problem = f"there is no objective {name!r}" if name else "--objective is missing"
+        raise UsageError(f"{problem}: choose {', '.join(BUILT_IN)}, or package.module:Class")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # last, so that a user's files shadow no library
+    try:
+        found = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise UsageError(
+            f"cannot load {name} ({error}): install it, or run from the folder that holds it"
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, Objective)):
+        raise UsageError(f"{name} is not an objective: derive it from patchtrail.train.Objective")
+    return found

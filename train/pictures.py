@@ -1,0 +1,93 @@
+"""Read pictures as people have them into the squares that an encoder takes."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+
+from ..shards.cpus import available_cpus
+from ..shards.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
+)
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
+CHUNK_PICTURES = 128
+
+
+class Preprocessing(NamedTuple):
+    image_size: int
+    monochrome: bool
+
+    def square(self, picture: Image.Image) -> torch.Tensor:
+        """The central square, resized: 8-bit RGB, channels first."""
+        picture = ImageOps.fit(picture, (self.image_size, self.image_size), Image.Resampling.BILINEAR)
+        picture = picture.convert("L").convert("RGB") if self.monochrome else picture
+        return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
+
+    def read(self, file: Path | BinaryIO, name: object) -> torch.Tensor | None:
+        """None, and a warning that names it, if the picture cannot be read."""
+        try:
+            with Image.open(file, formats=FORMATS) as opened:
+                return self.square(_as_shown(opened))
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            log.warning("left out %s, which cannot be read: %s", name, error)
+            return None
+
+
+class Labelled(NamedTuple):
+    """A folder with one subfolder a class."""
+
+    classes: list[str]
+    files: list[tuple[Path, str]]
+
+    @classmethod
+    def scan(cls, folder: Path) -> "Labelled":
+        if not folder.is_dir():
+            raise UsageError(f"there is no folder {folder}: check the path")
+        files = [
+            (file, subfolder.name)
+            for subfolder in sorted(folder.iterdir())
+            for file in sorted(subfolder.rglob("*"))
+            if file.suffix.lower() in PICTURE_SUFFIXES
+            and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
+        ]
+        if not files:
+            raise UsageError(
+                f"{folder} has no labelled pictures: give it one subfolder of pictures for each class"
+            )
+        return cls(sorted({name for _, name in files}), files)
+
+    def chunks(self, preprocessing: Preprocessing) -> Iterator[tuple[torch.Tensor, Sequence[str]]]:
+        """The readable pictures, a few at a time, with their classes."""
+        any_read = False
+        with ThreadPoolExecutor(available_cpus()) as pool:
+            for start in range(0, len(self.files), CHUNK_PICTURES):
+                paths, names = zip(*self.files[start : start + CHUNK_PICTURES])
+                read = [
+                    pair
+                    for pair in zip(pool.map(preprocessing.read, paths, paths), names)
+                    if pair[0] is not None
+                ]
+                if read:
+                    any_read, (pictures, names) = True, zip(*read)
+                    yield torch.stack(pictures), names
+        if not any_read:
+            raise UsageError(f"no picture beside {self.files[0][0]} can be read: use JPEG, PNG or WebP")
+
+
+def _as_shown(picture: Image.Image) -> Image.Image:
+    """Upright RGB, with anything transparent over white."""
+    picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture.convert("RGB")

@@ -1,0 +1,85 @@
+"""A run's folder: its settings, and what it must stay true to when it goes on."""
+
+import tomllib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+import tomli_w
+
+from ..shards.errors import PatchtrailError, UsageError
+from ..shards.settings import require_readable_format, require_unchanged
+from ..shards.storage import DiskStore, Location, is_url, read_if_present, stray_file
+from .settings import FREE_TO_CHANGE, TrainSettings
+
+FORMAT = 1
+CONFIG = "config.toml"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The data that a run began with."""
+
+    corpus: str
+    generations: int
+    shards_table: str
+    """The name, and so the checksum, of the last of those generations' list of shards."""
+    classes: list[str] = field(default_factory=list)
+    labels_checksum: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    settings: TrainSettings
+    origin: Origin
+
+    @classmethod
+    def open(cls, location: Location) -> Self:
+        if run := cls.find(location):
+            return run
+        raise UsageError(
+            f"{location} is not a run (it has no {CONFIG}): give the --out of a `patchtrail train`"
+        )
+
+    @classmethod
+    def find(cls, location: Location) -> Self | None:
+        if is_url(location):
+            raise UsageError("a run is a folder, not a URL: put it on a disk or a shared volume")
+        folder = Path(location).expanduser().absolute()
+        content = read_if_present(DiskStore(folder), CONFIG)
+        if content is None:
+            return None
+        try:
+            config = tomllib.loads(content.decode())
+            require_readable_format(config.pop("format"), FORMAT, str(folder))
+            origin = Origin(**config.pop("origin"))
+            return cls(folder, TrainSettings(**config), origin)
+        except UsageError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            raise PatchtrailError(
+                f"{folder / CONFIG} is damaged or is not patchtrail's ({error!r}): restore it, or name another folder"
+            ) from error
+
+    def require_continuable(self) -> None:
+        """Refuse a folder that holds something else, or a run that was begun otherwise."""
+        stored = self.find(self.folder)
+        if stored is None:
+            if name := stray_file(DiskStore(self.folder)):
+                raise UsageError(f"{self.folder} holds {name} and is not a run: choose a new or empty --out")
+            return
+        fixed = {name: value for name, value in asdict(self.settings).items() if name not in FREE_TO_CHANGE}
+        require_unchanged(asdict(stored.settings), fixed, str(self.folder))
+        if stored.origin.shards_table != self.origin.shards_table:
+            raise UsageError(
+                f"{self.folder} was begun on another corpus, {stored.origin.corpus}: give that, or choose another --out"
+            )
+        if stored.origin.labels_checksum != self.origin.labels_checksum:
+            raise UsageError(
+                f"{self.folder} was begun with other labelled pictures: give those, or choose another --out"
+            )
+
+    def save(self) -> None:
+        config = {"format": FORMAT, **asdict(self.settings), "origin": asdict(self.origin)}
+        DiskStore(self.folder).write(CONFIG, tomli_w.dumps(config).encode())

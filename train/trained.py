@@ -1,0 +1,55 @@
+"""A run's encoder, ready to use. Opening one never imports the objective that the run names."""
+
+import logging
+
+import torch
+from torch.nn import functional
+
+from ..shards.errors import UsageError
+from ..shards.storage import Location
+from . import checkpoints
+from .encoders import Encoder, make_encoder
+from .pictures import Preprocessing
+from .run import Run
+from .augment import normalised
+
+log = logging.getLogger(__name__)
+
+
+class Trained:
+    def __init__(self, location: Location) -> None:
+        self.run = Run.open(location)
+        settings = self.run.settings
+        checkpoint = checkpoints.latest(self.run.folder)
+        if checkpoint is None:
+            raise UsageError(
+                f"{self.run.folder} has no whole checkpoint yet: run its `patchtrail train` again"
+            )
+        self.step = checkpoint.step
+        if self.step < settings.steps:
+            log.warning("using step %d of an unfinished run of %d", self.step, settings.steps)
+        self.preprocessing = Preprocessing(settings.image_size, settings.monochrome)
+        self.encoder = self.untrained()
+        self.encoder.network.load_state_dict(checkpoint.part("encoder"))
+        self._classifier = checkpoint.part("classifier")
+
+    def untrained(self) -> Encoder:
+        """The encoder as it was before the first step."""
+        settings = self.run.settings
+        encoder = make_encoder(settings.encoder, settings.image_size, settings.seed)
+        encoder.network.eval().requires_grad_(False)
+        return encoder
+
+    def classify(self, codes: torch.Tensor) -> list[str] | None:
+        """None if the run had no labels."""
+        if not self._classifier:
+            return None
+        best = functional.linear(codes, **self._classifier).argmax(dim=1)
+        return [self.run.origin.classes[number] for number in best.tolist()]
+
+
+def encode(encoder: Encoder, pictures: torch.Tensor) -> torch.Tensor:
+    """Codes on the host for 8-bit pictures, computed on the GPU if there is one."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    with torch.no_grad():
+        return encoder.network.to(device)(normalised(pictures.to(device))).cpu()

@@ -1,0 +1,123 @@
+"""The ranks that train together. A single process is a world of one, and takes the same code path."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import distributed, nn
+
+from ..shards.errors import PatchtrailError
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class World:
+    rank: int = 0
+    size: int = 1
+    device: torch.device = torch.device("cpu")  # noqa: RUF009 - devices are immutable
+    hosts: Any = None
+    """A gloo group, for what the hosts agree on without waiting for their GPUs."""
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def share(self, value: Value) -> list[Value]:
+        """Every rank's `value`."""
+        values = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value, self.hosts)
+        return values
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """If the block fails on any rank, it fails on all, so that none is left waiting."""
+        failure = None
+        try:
+            yield
+        except PatchtrailError as error:
+            failure = error
+        for error in self.share(failure):
+            if error:
+                raise failure or error
+
+    def gather(self, rows: torch.Tensor) -> torch.Tensor:
+        """Every rank's rows, in rank order. Gradients flow back to this rank's."""
+        return cast(torch.Tensor, _Gather.apply(rows, self)) if self.size > 1 else rows
+
+
+class _Gather(torch.autograd.Function):
+    """Each rank computes the whole loss from the gathered rows, so all hold the same gradient of it.
+
+    No exchange is needed to go back. But DDP averages over ranks where this calls for a sum: hence the factor.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, rows: torch.Tensor, world: World) -> torch.Tensor:
+        ctx.world = world
+        pieces = [torch.empty_like(rows, memory_format=torch.contiguous_format) for _ in range(world.size)]
+        distributed.all_gather(pieces, rows.contiguous())
+        return torch.cat(pieces)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return gradients[0].chunk(ctx.world.size)[ctx.world.rank] * ctx.world.size, None
+
+
+class GlobalBatchNorm(nn.BatchNorm2d):
+    """Batch normalisation over every rank's pictures. torch's own works only on GPUs."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if not (self.training and distributed.is_initialized()):
+            return super().forward(input)
+        assert self.running_mean is not None and self.running_var is not None and self.momentum is not None
+        values = input.float()
+        mean = _mean_of_ranks(values.mean(dim=(0, 2, 3)))
+        centred = values - mean[:, None, None]
+        variance = _mean_of_ranks(centred.square().mean(dim=(0, 2, 3)))
+        count = values[:, 0].numel() * distributed.get_world_size()
+        self.running_mean.lerp_(mean.detach(), self.momentum)
+        self.running_var.lerp_(variance.detach() * count / (count - 1), self.momentum)
+        return (
+            centred * (self.weight * (variance + self.eps).rsqrt())[:, None, None] + self.bias[:, None, None]
+        )
+
+
+def _mean_of_ranks(values: torch.Tensor) -> torch.Tensor:
+    return cast(torch.Tensor, _MeanOfRanks.apply(values))
+
+
+class _MeanOfRanks(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: torch.Tensor) -> torch.Tensor:
+        share = values / distributed.get_world_size()
+        distributed.all_reduce(share)
+        return share
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        return _mean_of_ranks(gradients[0])
+
+
+@contextlib.contextmanager
+def join_world() -> Iterator[World]:
+    """The world that torchrun's variables describe, or a world of one."""
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield World(device=device)
+        return
+    if os.environ.get("MASTER_ADDR") in ("127.0.0.1", "localhost") and os.uname().sysname == "Linux":
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    hosts = distributed.new_group(backend="gloo")
+    try:
+        yield World(distributed.get_rank(), distributed.get_world_size(), device, hosts)
+    finally:
+        distributed.destroy_process_group()
