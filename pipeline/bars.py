@@ -29,7 +29,7 @@ class Frame(NamedTuple):
 
     def clears(self, places: np.ndarray) -> np.ndarray:
         left, top = self.margins
-        x, y = places.real, places.imag
+        x, y = np.real(places), np.imag(places)
         return (x >= left - 1) & (x <= self.width - left) & (y >= top - 1) & (y <= self.height - top)
 
 

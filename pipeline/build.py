@@ -38,11 +38,7 @@ class Outcome(NamedTuple):
 
 
 def build(
-    arguments: Iterable[str],
-    out: Location,
-    settings: BuildSettings,
-    execution: Execution,
-    meter: Meter = silent,
+    arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution, meter: Meter = silent
 ) -> Outcome:
     store = open_store(out)
     found = find_inputs(arguments, avoid=store.url)
@@ -63,9 +59,7 @@ def build(
         if rows:
             libraries = {name: version(name) for name in LIBRARIES}
             facts = {"passed_over": found.passed_over, "own_negatives": own_negatives}
-            after = commit.commit(
-                before, shards, rows, release=version("patchtrail"), libraries=libraries, **facts
-            )
+            after = commit.commit(before, shards, rows, release=version("patchtrail"), libraries=libraries, **facts)
     sources = pa.array([item.source for item in found.inputs])
     failed = after.videos().filter(pc.field("source").isin(sources) & (pc.field("status") == "failed"))
     return Outcome(after, after is not before, len(found.inputs), len(failed))
@@ -89,9 +83,7 @@ def _start(stack: contextlib.ExitStack, execution: Execution) -> Executor:
 
 
 class _Build:
-    def __init__(
-        self, corpus: Corpus, settings: BuildSettings, start: Callable[[], Executor], meter: Meter
-    ) -> None:
+    def __init__(self, corpus: Corpus, settings: BuildSettings, start: Callable[[], Executor], meter: Meter) -> None:
         self._corpus, self._settings, self._start, self._meter = corpus, settings, start, meter
         self._workspace = Workspace(corpus.store, commit.work_folder(corpus))
         self._progress = self._workspace.progress()
@@ -101,12 +93,8 @@ class _Build:
     def mine(self, inputs: list[Input], retry_failed: bool) -> tuple[list[Video], list[Part]]:
         """The rows and parts of the next generation."""
         ledger = Ledger(inputs, self._corpus.videos(), self._progress, retry_failed)
-        self._probes = [item.location for item in ledger.new if not item.problem][
-            :: len(ledger.new) // 16 + 1
-        ]
-        for item, video in self._each(
-            "Hashing", partial(tasks.identify, self._workspace), ledger.to_identify()
-        ):
+        self._probes = [item.location for item in ledger.new if not item.problem][:: len(ledger.new) // 16 + 1]
+        for item, video in self._each("Hashing", partial(tasks.identify, self._workspace), ledger.to_identify()):
             ledger.identified(item, video)
         if items := ledger.to_mine():
             task = partial(tasks.mine, self._workspace, settings=self._settings, limits=self._executor.limits)
@@ -121,9 +109,7 @@ class _Build:
         groups = plan_groups(self._corpus, parts, self._settings)
         shards = dict(self._progress.shards)
         unmixed = [group for group in groups if group.name not in shards]
-        shards |= {
-            group.name: shard for group, shard in self._each("Mixing", partial(mix, self._workspace), unmixed)
-        }
+        shards |= {group.name: shard for group, shard in self._each("Mixing", partial(mix, self._workspace), unmixed)}
         return [shards[group.name] for group in groups]
 
     @property
@@ -135,9 +121,7 @@ class _Build:
             self._started.require_access(self._corpus.store, marker, self._probes)
         return self._started
 
-    def _each(
-        self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
-    ) -> Iterator[tuple[Item, Result]]:
+    def _each(self, label: str, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
         """For tasks that decode nothing, so that a crash is the machine's fault and no video's."""
         if not items:
             return
@@ -146,7 +130,7 @@ class _Build:
             for item, outcome in executor.map(task, items):
                 if isinstance(outcome, Crash):
                     raise PatchtrailError(
-                        f"workers keep dying while {label.lower()}: check the machines' memory, then run this command again"
+                        f"workers keep dying while {label.lower()}: check their memory, then run this command again"
                     )
                 yield item, outcome
                 advance("")
@@ -155,9 +139,6 @@ class _Build:
 def _without_triplets(rows: list[Video], parts: list[Part]) -> tuple[list[Video], list[Part]]:
     """A corpus's only triplet has nothing to be its negative."""
     return (
-        [
-            replace(row, triplets=0, dropped=row.dropped | {"no_negative": 1}) if row.triplets else row
-            for row in rows
-        ],
+        [replace(row, triplets=0, dropped=row.dropped | {"no_negative": 1}) if row.triplets else row for row in rows],
         [part for part in parts if part.stream != "triplets"],
     )

@@ -81,4 +81,4 @@ class ClipCutter:
 
 def _differ(first: np.ndarray, other: np.ndarray) -> bool:
     changed = cv2.blur(cv2.absdiff(first, other), (3, 3)) > CHANGE_LEVELS
-    return np.count_nonzero(changed) > CHANGED_SHARE * first.size
+    return int(np.count_nonzero(changed)) > CHANGED_SHARE * first.size

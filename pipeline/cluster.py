@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import secrets
 import signal
 import socket
 import tempfile
@@ -14,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..shards.cpus import available_cpus
-from ..shards.errors import PatchtrailError, StorageError, UsageError
+from ..shards.errors import STOP_SIGNALS, PatchtrailError, StorageError, UsageError
 from ..shards.storage import Store, is_url
 from .executor import Crash, Item, Result
 from .watchdog import Limits
@@ -28,7 +29,6 @@ CONNECT_SECONDS = 10
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_BACKEND_LOG_LEVEL": "warning",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or under `uv run` each worker rebuilds the environment
 }
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -44,6 +44,10 @@ def private_home() -> Iterator[None]:
     real_home = Path.home()
     with tempfile.TemporaryDirectory(prefix="patchtrail-") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        token = Path(home, ".ray/auth_token")  # otherwise Ray makes one, and says so on stderr
+        token.parent.mkdir(0o700)
+        token.touch(0o600)
+        token.write_text(secrets.token_hex(32))
         os.environ["HOME"] = home
         try:
             yield
@@ -89,9 +93,7 @@ class Cluster:
         self._workers, self._home = workers, home
         self.limits: Limits | None = limits or Limits()
 
-    def map(
-        self, task: Callable[[Item], Result], items: Iterable[Item]
-    ) -> Iterator[tuple[Item, Result | Crash]]:
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Crash]]:
         import ray
         from ray import exceptions
 
@@ -124,7 +126,7 @@ class Cluster:
                         faults["node"] += 1
                         if faults["node"] >= LOST_NODE_ATTEMPTS:
                             raise PatchtrailError(
-                                f"Ray keeps losing tasks ({type(error).__name__}): check the cluster, then run this command again"
+                                f"Ray keeps losing tasks ({type(error).__name__}): check the cluster, then run again"
                             ) from None
                         waiting.appendleft((item, faults))
                         continue
@@ -141,26 +143,27 @@ class Cluster:
 
     def require_access(self, store: Store, name: str, inputs: list[str]) -> None:
         import ray
+        from ray import exceptions
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         if self._home is not None:  # we started these workers, on this machine
             return
         probe = ray.remote(num_cpus=0, max_retries=0)(_unseen)
         probes = {
-            probe.options(
-                scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            ).remote(store, name, inputs): node
+            probe.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)).remote(
+                store, name, inputs
+            ): node
             for node in ray.nodes()
             if node["Alive"] and node["Resources"].get("CPU")
         }
         for answer, node in probes.items():
             try:
                 unseen = ray.get(answer)
-            except ray.exceptions.RayTaskError as error:
+            except exceptions.RayTaskError as error:
                 raise UsageError(
                     f"Ray node {node['NodeName']} cannot run patchtrail ({error.cause!r}): install this release there"
                 ) from None
-            except ray.exceptions.RayError:
+            except exceptions.RayError:
                 continue  # the node has just gone
             if unseen:
                 raise UsageError(
@@ -203,12 +206,9 @@ def _reach(address: str) -> bool:
 
 @contextlib.contextmanager
 def _signals_deferred() -> Iterator[None]:
-    """Ray interrupted while it starts leaves processes behind, so let it finish. This also undoes its SIGTERM handler."""
+    """Let Ray finish starting, or it leaves processes behind. This also undoes its own SIGTERM handler."""
     caught: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: caught.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
     try:
         yield
     finally:

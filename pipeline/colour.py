@@ -7,21 +7,13 @@ import cv2
 import numpy as np
 
 # Red and blue luma weights by FFmpeg's matrix number. An untagged video is BT.601, as in FFmpeg.
-LUMA_WEIGHTS = {
-    1: (0.2126, 0.0722),
-    4: (0.30, 0.11),
-    7: (0.212, 0.087),
-    9: (0.2627, 0.0593),
-    10: (0.2627, 0.0593),
-}
+LUMA_WEIGHTS = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 BT601_WEIGHTS = (0.299, 0.114)
 PQ, HLG = 16, 18
 BT2020_PRIMARIES = 9
 
 # ITU-R BT.2087, here in BGR order.
-BT2020_TO_BT709 = np.array(
-    [[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]]
-)
+BT2020_TO_BT709 = np.array([[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]])
 HDR_WHITE_NITS = 203
 """The diffuse white of ITU-R BT.2408."""
 HLG_PEAK_NITS = 1000
@@ -53,7 +45,7 @@ class Colour(NamedTuple):
         if self.primaries == BT2020_PRIMARIES:
             light = np.maximum(cv2.transform(light, BT2020_TO_BT709), 0)
         # One gain for a pixel's three channels keeps its hue.
-        peak = functools.reduce(np.maximum, cv2.split(light), np.float32(KNEE))
+        peak = np.maximum(functools.reduce(np.maximum, cv2.split(light)), KNEE)
         rolled_off = 1 - (1 - KNEE) ** 2 / (peak + 1 - 2 * KNEE)
         return (light * (rolled_off / peak)[..., None]) ** np.float32(1 / SDR_GAMMA)
 
@@ -77,9 +69,7 @@ def _light_by_signal(transfer: int) -> np.ndarray:
     signal = np.linspace(0, 1, 1024)
     if transfer == PQ:
         root = signal ** (1 / 78.84375)
-        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (
-            1 / 0.1593017578125
-        )
+        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
         return (nits / HDR_WHITE_NITS).astype(np.float32)
     bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
     return np.where(signal <= 0.5, signal**2 / 3, bright).astype(np.float32)

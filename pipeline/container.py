@@ -69,14 +69,10 @@ def _diagnose(head: bytes) -> str:
 
 
 def _main_stream(container: InputContainer) -> VideoStream:
-    films = [
-        stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic
-    ]
+    films = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not films:
         sound = "sound and a cover picture" if container.streams.video else "sound"
-        raise UnreadableVideo(
-            f"it holds {sound} but no video" if container.streams.audio else "it holds no video"
-        )
+        raise UnreadableVideo(f"it holds {sound} but no video" if container.streams.audio else "it holds no video")
     best = container.streams.best("video")
     stream = next((film for film in films if best and film.index == best.index), films[0])
     decoder = stream.codec_context

@@ -190,6 +190,4 @@ class Decoder:
         if not self._cadence.takes:
             return None
         now, broken, self._broken = self.timeline.now, self._broken, False
-        return Moment(
-            Picture(frame, self._display), now, now - self.timeline.offset, self._cadence.on_beat, broken
-        )
+        return Moment(Picture(frame, self._display), now, now - self.timeline.offset, self._cadence.on_beat, broken)

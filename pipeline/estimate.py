@@ -40,9 +40,7 @@ def estimate(inputs: Sequence[Input], settings: BuildSettings, meter: Meter) -> 
     else:
         ends = np.cumsum([item.size for item in by_size])
         share = ends[-1] / SAMPLE_VIDEOS
-        drawn, times = np.unique(
-            np.searchsorted(ends, (np.arange(SAMPLE_VIDEOS) + 0.5) * share), return_counts=True
-        )
+        drawn, times = np.unique(np.searchsorted(ends, (np.arange(SAMPLE_VIDEOS) + 0.5) * share), return_counts=True)
         weights = {by_size[index]: count * share / by_size[index].size for index, count in zip(drawn, times)}
     total = np.zeros(len(Estimate._fields))
     with meter("Sampling", len(weights)) as advance:
@@ -56,21 +54,15 @@ def _one(item: Input, settings: BuildSettings) -> np.ndarray:
     with fetch(item.location) as (file, video):
         started = time.thread_time()
         try:
-            with open_decoder(
-                file, PurePosixPath(item.location).suffix, settings.clip_step_seconds
-            ) as decoder:
+            with open_decoder(file, PurePosixPath(item.location).suffix, settings.clip_step_seconds) as decoder:
                 decoder.stop_at = SAMPLE_SECONDS
                 miner, size = Miner(decoder, video, settings), 0
                 for stream, sample in miner.samples():
                     members = [*sample.members.values(), b""]
-                    members += (
-                        members[:1] if stream == "triplets" else []
-                    )  # a negative is much like an anchor
+                    members += members[:1] if stream == "triplets" else []  # a negative is much like an anchor
                     size += sum(len(member) + TAR_BYTES_PER_MEMBER for member in members)
                 row = miner.row(item.source)
-                whole = (
-                    item.size / decoder.position if row.seconds >= SAMPLE_SECONDS and decoder.position else 1
-                )
+                whole = item.size / decoder.position if row.seconds >= SAMPLE_SECONDS and decoder.position else 1
         except (UnreadableVideo, av.FFmpegError):
             return np.zeros(len(Estimate._fields))
     cpu_seconds = time.thread_time() - started

@@ -21,9 +21,7 @@ class Executor(Protocol):
     limits: Limits | None
     """When a task should end its own process. None where that process is the caller's."""
 
-    def map(
-        self, task: Callable[[Item], Result], items: Iterable[Item]
-    ) -> Iterator[tuple[Item, Result | Crash]]:
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Crash]]:
         """Each item with its outcome, as they finish. Items are started in the order given."""
         ...
 
@@ -35,9 +33,7 @@ class Executor(Protocol):
 class InProcess:
     limits: Limits | None = None
 
-    def map(
-        self, task: Callable[[Item], Result], items: Iterable[Item]
-    ) -> Iterator[tuple[Item, Result | Crash]]:
+    def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Crash]]:
         return ((item, task(item)) for item in items)
 
     def require_access(self, store: Store, name: str, inputs: list[str]) -> None:

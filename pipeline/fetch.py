@@ -20,18 +20,17 @@ def fetch(location: str) -> Iterator[tuple[BinaryIO, str]]:
     remote, digest = is_url(location), xxhash.xxh3_128()
     with contextlib.ExitStack() as stack:
         try:
-            file = cast(
-                BinaryIO, stack.enter_context(tempfile.TemporaryFile() if remote else open(location, "rb"))
-            )
             if remote:
+                file = stack.enter_context(tempfile.TemporaryFile())
                 for piece in BucketStore(location).download(""):
                     digest.update(piece)
                     file.write(piece)
             else:
+                file = stack.enter_context(open(location, "rb"))
                 while piece := file.read(READ_STEP_BYTES):
                     digest.update(piece)
             file.seek(0)
         except OSError as error:
             what = f"spool {location} in {tempfile.gettempdir()}" if remote else f"read {location}"
             raise StorageError(f"cannot {what}: {error.strerror}") from error
-        yield file, digest.hexdigest()
+        yield cast(BinaryIO, file), digest.hexdigest()

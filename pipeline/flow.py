@@ -101,9 +101,7 @@ class Flow:
         self._liveliness = np.maximum(self._liveliness, stray)[kept]
         if self.camera is not STILL_CAMERA:
             self.expected = grey.copy()  # what the camera has just brought into view counts as unchanged
-            cv2.warpAffine(
-                previous, self.camera, grey.shape[::-1], self.expected, borderMode=cv2.BORDER_TRANSPARENT
-            )
+            cv2.warpAffine(previous, self.camera, grey.shape[::-1], self.expected, borderMode=cv2.BORDER_TRANSPARENT)
 
     @property
     def needs_corners(self) -> bool:
@@ -115,7 +113,7 @@ class Flow:
         height, width = self.grey.shape
         changing = self._changing()
         old = self.corners
-        x, y = old.places.real.astype(int).clip(0, width - 1), old.places.imag.astype(int).clip(0, height - 1)
+        x, y = np.real(old.places).astype(int).clip(0, width - 1), np.imag(old.places).astype(int).clip(0, height - 1)
         self.frame = Frame.of(self.grey)
         free = np.zeros(self.grey.shape, np.uint8)
         left, top = self.frame.margins
@@ -151,29 +149,13 @@ class Flow:
 
 
 def round_trip(
-    source: np.ndarray,
-    target: np.ndarray,
-    places: np.ndarray,
-    guess: np.ndarray,
-    levels: int,
-    tolerance_px: float,
+    source: np.ndarray, target: np.ndarray, places: np.ndarray, guess: np.ndarray, levels: int, tolerance_px: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where pyramidal Lucas-Kanade flow takes `places`, and which of them it also brings back."""
 
-    def flow(
-        start: np.ndarray, end: np.ndarray, at: np.ndarray, near: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def flow(start: np.ndarray, end: np.ndarray, at: np.ndarray, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found, status, error = cv2.calcOpticalFlowPyrLK(
-            start,
-            end,
-            _pairs(at),
-            _pairs(near),
-            None,
-            None,
-            LK_WINDOW,
-            levels,
-            LK_STOP,
-            cv2.OPTFLOW_USE_INITIAL_FLOW,
+            start, end, _pairs(at), _pairs(near), None, None, LK_WINDOW, levels, LK_STOP, cv2.OPTFLOW_USE_INITIAL_FLOW
         )
         return found.view(np.complex64).ravel(), (status.ravel() == 1) & (error.ravel() < PATCH_ERROR_LEVELS)
 
@@ -189,15 +171,13 @@ def fit_camera(before: np.ndarray, after: np.ndarray, tolerance_px: float) -> np
     """The shift, turn and zoom that most corners agree on. A freer model would bend to fit a subject too."""
     if len(before) < 6 or 2 * np.count_nonzero(np.abs(after - before) < tolerance_px / 4) > len(before):
         return STILL_CAMERA
-    camera, _ = cv2.estimateAffinePartial2D(
-        _pairs(before), _pairs(after), None, cv2.RANSAC, tolerance_px, 60, 0.99, 1
-    )
+    camera, _ = cv2.estimateAffinePartial2D(_pairs(before), _pairs(after), None, cv2.RANSAC, tolerance_px, 60, 0.99, 1)
     return STILL_CAMERA if camera is None or not np.isfinite(camera).all() else camera
 
 
 def moved_by(camera: np.ndarray, places: np.ndarray) -> np.ndarray:
     along_x, along_y, shift = (camera[0] + 1j * camera[1]).tolist()
-    return (places.real * along_x + places.imag * along_y + shift).astype(np.complex64)
+    return (np.real(places) * along_x + np.imag(places) * along_y + shift).astype(np.complex64)
 
 
 def _pairs(places: np.ndarray) -> np.ndarray:

@@ -33,9 +33,7 @@ GRID_STRAY_PX = 0.7
 GRID_SPREAD_PX = 2.0
 GRID_QUORUM = 8
 _AXIS = np.linspace(-0.4, 0.4, 6) * GRID_SIDE_PX
-GRID = np.array(
-    [x + 1j * y for x in _AXIS for y in _AXIS if abs(x + 1j * y) < GRID_SIDE_PX / 2], np.complex64
-)
+GRID = np.array([x + 1j * y for x in _AXIS for y in _AXIS if abs(x + 1j * y) < GRID_SIDE_PX / 2], np.complex64)
 
 
 class Follower:
@@ -77,18 +75,12 @@ def _by_corners(subject: Subject, leg: Leg) -> Subject | None:
         caution = (square.side / 5) ** 2
         turn = (np.vdot(spokes, after) + caution) / (np.vdot(spokes, spokes).real + caution)
         centre = after.mean() - turn * before.mean()
-        return (
-            complex(centre),
-            complex(turn),
-            np.abs(centre + turn * (leg.before - square.centre) - leg.after),
-        )
+        return (complex(centre), complex(turn), np.abs(centre + turn * (leg.before - square.centre) - leg.after))
 
     centre, turn, miss = fit(witnesses)
     for _ in range(2):
         if miss[witnesses].max() > tolerance:
-            centre, turn, miss = fit(
-                witnesses & (miss <= max(tolerance, statistics.median(miss[witnesses].tolist())))
-            )
+            centre, turn, miss = fit(witnesses & (miss <= max(tolerance, statistics.median(miss[witnesses].tolist()))))
     agreeing = witnesses & (miss < tolerance)
     if agreeing.sum() < needed or not 1 / GROWTH_LIMIT < abs(turn) < GROWTH_LIMIT:
         return None
@@ -115,9 +107,7 @@ def _by_grid(subject: Subject, leg: Leg, velocity: complex) -> Subject | None:
 def _grid_shift(square: Square, guess: complex, here: Step, there: Step) -> complex | None:
     scale = square.side / GRID_SIDE_PX
     fields = _field(here.grey, square.centre, scale), _field(there.grey, square.centre + guess, scale)
-    found, kept = round_trip(
-        *fields, GRID + FIELD_MIDDLE, np.zeros_like(GRID), GRID_LEVELS, GRID_ROUND_TRIP_PX
-    )
+    found, kept = round_trip(*fields, GRID + FIELD_MIDDLE, np.zeros_like(GRID), GRID_LEVELS, GRID_ROUND_TRIP_PX)
     places = (square.centre + GRID * scale)[kept]
     motion = (found - FIELD_MIDDLE - GRID)[kept] * scale + guess
     # What moves with the camera is background or a thing in front, unless the subject has paused.

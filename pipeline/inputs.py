@@ -46,9 +46,7 @@ class Found(NamedTuple):
     passed_over: int
 
 
-def find_inputs(
-    arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFFIXES, avoid: str = ""
-) -> Found:
+def find_inputs(arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFFIXES, avoid: str = "") -> Found:
     """`avoid` is a folder never to look into: the corpus, which may lie among the videos."""
     search = _Search(suffixes, avoid)
     arguments = list(arguments)
@@ -96,8 +94,7 @@ class _Search:
             tidy = entry.strip().strip("\"'")
             spellings = dict.fromkeys((entry, tidy, tidy.replace("\\", "/")))
             places = [
-                name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}"
-                for name in spellings
+                name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}" for name in spellings
             ]
             if not tidy.startswith("#") or os.path.lexists(places[0]):
                 self._add_listed(places)
@@ -110,11 +107,7 @@ class _Search:
         except UsageError as error:
             problem = str(error)
         # A URL that we do not take may carry a password or a signature.
-        place = (
-            re.sub(r"(?<=://)[^/]*@|\?.*", "", places[-1])
-            if is_url(places[-1])
-            else str(_absolute(places[-1]))
-        )
+        place = re.sub(r"(?<=://)[^/]*@|\?.*", "", places[-1]) if is_url(places[-1]) else str(_absolute(places[-1]))
         self.found[place] = Input(place, problem=problem)
 
     def _walk(self, folder: Path) -> None:
@@ -181,9 +174,7 @@ class _Search:
         matched = False
         for name, size, stamp in store.entries():
             url = f"{store.url}/{name}"
-            if url.startswith(f"{self._avoid}/") or (
-                pattern and not _matches(name.split("/"), pattern.split("/"))
-            ):
+            if url.startswith(f"{self._avoid}/") or (pattern and not _matches(name.split("/"), pattern.split("/"))):
                 continue
             matched = True
             if self._wanted(name):

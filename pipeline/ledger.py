@@ -13,14 +13,10 @@ from .workspace import Part, Progress, Receipt, fingerprint
 
 
 class Ledger:
-    def __init__(
-        self, inputs: list[Input], catalog: pa.Table, progress: Progress, retry_failed: bool
-    ) -> None:
+    def __init__(self, inputs: list[Input], catalog: pa.Table, progress: Progress, retry_failed: bool) -> None:
         """`catalog` is what the corpus has committed, and `progress` what was done since."""
         self._catalog = catalog
-        self._known = {
-            (row.source, row.stamp): row for row in self._rows("source", [i.source for i in inputs])
-        }
+        self._known = {(row.source, row.stamp): row for row in self._rows("source", [i.source for i in inputs])}
         read_before = {row.source for row in self._known.values() if row.status != "failed"}
 
         def is_settled(item: Input) -> bool:
@@ -31,9 +27,7 @@ class Ledger:
 
         self.new = [item for item in inputs if not is_settled(item)]
         self._readable = [item for item in self.new if not item.problem]
-        self._videos = {
-            item: video for item in self._readable if (video := progress.videos.get(fingerprint(item)))
-        }
+        self._videos = {item: video for item in self._readable if (video := progress.videos.get(fingerprint(item)))}
         self._receipts = {
             video: receipt
             for video, receipt in progress.receipts.items()
@@ -53,9 +47,7 @@ class Ledger:
         """One input for each video still unread, the largest first so that none is left to run alone."""
         done = self._committed().keys() | self._receipts.keys()
         first = {self._videos.get(item, item): item for item in reversed(self._readable)}
-        return sorted(
-            (item for video, item in first.items() if video not in done), key=lambda i: (-i.size, i)
-        )
+        return sorted((item for video, item in first.items() if video not in done), key=lambda i: (-i.size, i))
 
     def mined(self, item: Input, receipt: Receipt) -> None:
         self._videos[item] = video = str(receipt.row.video)

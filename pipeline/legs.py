@@ -58,4 +58,4 @@ class Square(NamedTuple):
 
 
 def median(places: np.ndarray) -> complex:
-    return complex(statistics.median(places.real.tolist()), statistics.median(places.imag.tolist()))
+    return complex(statistics.median(np.real(places).tolist()), statistics.median(np.imag(places).tolist()))

@@ -11,18 +11,7 @@ import pyarrow.parquet as pq
 from ..shards.errors import UsageError
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
-PATH_COLUMNS = (
-    "path",
-    "filepath",
-    "videopath",
-    "url",
-    "videourl",
-    "uri",
-    "source",
-    "file",
-    "filename",
-    "video",
-)
+PATH_COLUMNS = ("path", "filepath", "videopath", "url", "videourl", "uri", "source", "file", "filename", "video")
 """Compared without case, spaces or underscores. `path` wins; any other must be the only one."""
 
 
@@ -69,9 +58,7 @@ def _column(name: str, header: list[str], lines: list[str], separator: str, line
         for row in rows:
             if any(cell.strip() for cell in row[len(header) :]):
                 if len(header) > 1:
-                    raise csv.Error(
-                        f"it has more cells than the header; put quotes round any {separator!r} in a cell"
-                    )
+                    raise csv.Error(f"it has more cells than the header; put quotes round any {separator!r} in a cell")
                 row = [lines[rows.line_num - 1].rstrip("\r\n")]  # with one column, nothing separates
             if column < len(row) and row[column].strip(" \t;,"):
                 if re.search("[\r\n]", row[column]):
@@ -90,16 +77,12 @@ def _path_column(name: str, header: Sequence[str]) -> int:
         raise _no_column(name, header)
     if len(found) > 1:
         names = " and ".join(repr(header[index]) for index in found)
-        raise UsageError(
-            f"{name} has columns {names}, and either could hold the videos: name just one `path`"
-        )
+        raise UsageError(f"{name} has columns {names}, and either could hold the videos: name just one `path`")
     return found[0]
 
 
 def _no_column(name: str, header: Sequence[str]) -> UsageError:
-    return UsageError(
-        f"{name} has no path column (it begins {', '.join(header)!r}): head the videos' column `path`"
-    )
+    return UsageError(f"{name} has no path column (it begins {', '.join(header)!r}): head the videos' column `path`")
 
 
 def _plain(cell: str) -> str:

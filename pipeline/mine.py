@@ -7,10 +7,10 @@ from ..shards.records import Sample, Stream, Video, clip_members, track_members
 from .clips import Clip, ClipCutter
 from .decode import Decoder
 from .flow import Flow, working_size
+from .legs import Step
 from .settings import BuildSettings
 from .shots import ShotEnds
 from .sound import is_audible, to_flac
-from .legs import Step
 from .tracks import Track, Tracker
 
 KEY_DIGITS = 16
@@ -40,9 +40,7 @@ class Miner:
                 flow = Flow(grey, everywhere=self._settings.subjects == "any")
             elif start or flow.needs_corners:
                 flow.seed()
-            yield from map(
-                self._triplet, tracker.add(Step(moment, grey, flow.corners, flow.camera, flow.frame), start)
-            )
+            yield from map(self._triplet, tracker.add(Step(moment, grey, flow.corners, flow.camera, flow.frame), start))
             yield from map(self._clip, cutter.add(moment, grey, self._shot))
         yield from map(self._triplet, tracker.end_shot())
         yield from map(self._clip, cutter.release())
@@ -73,7 +71,7 @@ class Miner:
         return "no samples: nothing moved for long enough within one shot"
 
     def _triplet(self, track: Track) -> tuple[Stream, Sample]:
-        size = (self._settings.patch_size,) * 2
+        size = self._settings.patch_size, self._settings.patch_size
         views = zip(track_members(self._settings.views), track.moments, track.boxes)
         members = {f"{name}.jpg": moment.picture.jpeg(box, size) for name, moment, box in views}
         fields = {

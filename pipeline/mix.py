@@ -42,9 +42,7 @@ def plan_groups(corpus: Corpus, parts: Sequence[Part], settings: BuildSettings) 
         for position, members in enumerate(_split(dealt, settings.shard_bytes / growth)):
             donor = _donor(corpus, members, dealt, position) if stream == "triplets" else None
             recipe = checksum(json.dumps([corpus.settings, members, donor and donor.checksum]).encode())
-            groups.append(
-                Group(shard_name(corpus, position, recipe), stream, members, donor, int(recipe, 16))
-            )
+            groups.append(Group(shard_name(corpus, position, recipe), stream, members, donor, int(recipe, 16)))
     return groups
 
 
@@ -85,9 +83,7 @@ def _split(parts: list[Part], target_bytes: float) -> Iterator[tuple[Part, ...]]
         yield tuple(parts[index] for index in run)
 
 
-def _donor(
-    corpus: Corpus, members: tuple[Part, ...], dealt: list[Part], position: int
-) -> Part | Shard | None:
+def _donor(corpus: Corpus, members: tuple[Part, ...], dealt: list[Part], position: int) -> Part | Shard | None:
     video = members[0].video
     if any(part.video != video for part in members):
         return None

@@ -68,9 +68,7 @@ class Picture:
         return colour.to_bgr(cv2.merge(planes))
 
     def jpeg(self, box: Box, size: Size) -> bytes:
-        return cv2.imencode(".jpg", self.bgr(box, size), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[
-            1
-        ].tobytes()
+        return cv2.imencode(".jpg", self.bgr(box, size), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
     @functools.cached_property
     def _bits(self) -> int:

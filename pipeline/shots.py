@@ -39,9 +39,7 @@ class ShotEnds:
             return False
         if typical > SURE_CUT_LEVELS or (typical > CUT_LEVELS and flow.survival < CUT_SURVIVAL):
             return True
-        if abs(np.sort(change[lit])[len(size) // 2]) > max(
-            2 * BLEND_LEVELS, FLASH_SHARE * before[lit].mean()
-        ):
+        if abs(np.sort(change[lit])[len(size) // 2]) > max(2 * BLEND_LEVELS, FLASH_SHARE * before[lit].mean()):
             return True
         if earlier.shape != change.shape:
             return False

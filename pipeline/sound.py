@@ -80,11 +80,7 @@ class Soundtrack:
             if heard.stop <= start or heard.start >= stop:
                 continue
             last = runs[-1][-1] if runs else None
-            if (
-                last
-                and abs(heard.start - last.stop) < SEAM_SECONDS
-                and _kind(heard.frame) == _kind(last.frame)
-            ):
+            if last and abs(heard.start - last.stop) < SEAM_SECONDS and _kind(heard.frame) == _kind(last.frame):
                 runs[-1].append(heard)
             else:
                 runs.append([heard])

@@ -104,7 +104,10 @@ def _connected(linked: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _square_around(places: np.ndarray) -> Square:
-    low, high = complex(places.real.min(), places.imag.min()), complex(places.real.max(), places.imag.max())
+    low, high = (
+        complex(np.real(places).min(), np.imag(places).min()),
+        complex(np.real(places).max(), np.imag(places).max()),
+    )
     side = max((high - low).real, (high - low).imag) + 2 * MARGIN_PX
     return Square((low + high) / 2, max(side, SMALLEST_SIDE_PX))
 

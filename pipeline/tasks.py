@@ -73,9 +73,7 @@ def _cause(error: Exception) -> str:
     return f"mining it raised {type(error).__name__}: {error}".partition("\n")[0]
 
 
-def _in_parts(
-    samples: Iterable[tuple[Stream, Sample]], part_bytes: int
-) -> Iterator[tuple[Stream, list[Sample]]]:
+def _in_parts(samples: Iterable[tuple[Stream, Sample]], part_bytes: int) -> Iterator[tuple[Stream, list[Sample]]]:
     held: dict[Stream, list[Sample]] = {stream: [] for stream in STREAMS}
     sizes = dict.fromkeys(STREAMS, 0)
     for stream, sample in samples:
@@ -84,4 +82,6 @@ def _in_parts(
         if sizes[stream] >= part_bytes:
             yield stream, held[stream]
             held[stream], sizes[stream] = [], 0
-    yield from ((stream, rest) for stream, rest in held.items() if rest)
+    for stream, rest in held.items():
+        if rest:
+            yield stream, rest

@@ -52,9 +52,7 @@ class Cadence(NamedTuple):
         reach = time + (time - self.seen) * ROUNDING
         on_beat = reach - self.beat >= self.beat_seconds
         take = on_beat or reach - self.taken >= LOOK_STEP_SECONDS
-        return type(self)(
-            self.beat_seconds, time, time if take else self.taken, time if on_beat else self.beat
-        )
+        return type(self)(self.beat_seconds, time, time if take else self.taken, time if on_beat else self.beat)
 
     @property
     def takes(self) -> bool:

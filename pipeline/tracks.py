@@ -126,17 +126,12 @@ def _fault(squares: list[Square], steps: list[Step], kept: list[list[Square]]) -
     pushes = [(moved.centre - square.centre) / square.side for moved, square in zip(inside, squares)]
     if max(abs(push - pushes[0]) for push in pushes) > EDGE_SHIFT_SHARE:
         return "left_frame"
-    if (
-        max(abs(each.centre - squares[0].centre) + abs(each.span - squares[0].span) / 2 for each in squares)
-        < PINNED_PX
-    ):
+    if max(abs(each.centre - squares[0].centre) + abs(each.span - squares[0].span) / 2 for each in squares) < PINNED_PX:
         return "pinned"
     if any(_is_twin(squares, others) for others in kept):
         return "repeat"
     ends = (0, -1)
-    cores = [
-        _look(steps[end].grey, Square(squares[end].centre, squares[end].span * CORE_SHARE)) for end in ends
-    ]
+    cores = [_look(steps[end].grey, Square(squares[end].centre, squares[end].span * CORE_SHARE)) for end in ends]
     if cv2.matchTemplate(cores[0], cores[1], cv2.TM_CCOEFF_NORMED)[0, 0] < LEAST_LIKENESS:
         return "changed"
     first, last = (_look(steps[end].grey, inside[end]) for end in ends)
@@ -164,9 +159,7 @@ def _pushed_inside(square: Square, frame: Frame) -> Square:
 def _is_twin(squares: list[Square], others: list[Square]) -> bool:
     """Whether two tracks touch and keep their distance, as two parts of one thing would."""
     gaps = [abs(square.centre - other.centre) for square, other in zip(squares, others)]
-    return gaps[0] < TWIN_REACH * (squares[0].side + others[0].side) / 2 and max(gaps) < TWIN_STRETCH * min(
-        gaps
-    )
+    return gaps[0] < TWIN_REACH * (squares[0].side + others[0].side) / 2 and max(gaps) < TWIN_STRETCH * min(gaps)
 
 
 def _box(square: Square, step: Step) -> Box:

@@ -23,9 +23,7 @@ from ..shards.storage import Store, is_staging, read_if_present
 from .inputs import Input
 
 READ_THREADS = 32
-PART_SCHEMA = pa.schema(
-    {"key": pa.string(), "fields": pa.string(), "members": pa.map_(pa.string(), pa.binary())}
-)
+PART_SCHEMA = pa.schema({"key": pa.string(), "fields": pa.string(), "members": pa.map_(pa.string(), pa.binary())})
 
 
 class Part(NamedTuple):
@@ -82,9 +80,7 @@ class Workspace:
 
     def write_receipt(self, item: Input, receipt: Receipt) -> None:
         content = json.dumps({"row": asdict(receipt.row), "parts": receipt.parts})
-        self.store.write(
-            f"{self.folder}/mined/{fingerprint(item)}-{receipt.row.video}.json", content.encode()
-        )
+        self.store.write(f"{self.folder}/mined/{fingerprint(item)}-{receipt.row.video}.json", content.encode())
 
     def write_hash(self, item: Input, video: str) -> None:
         self.store.write(f"{self.folder}/hashed/{fingerprint(item)}-{video}", b"")
@@ -103,9 +99,7 @@ class Workspace:
 
         def stems(kind: str) -> list[str]:
             prefix = f"{self.folder}/{kind}/"
-            return [
-                name.removeprefix(prefix).removesuffix(".json") for name in sizes if name.startswith(prefix)
-            ]
+            return [name.removeprefix(prefix).removesuffix(".json") for name in sizes if name.startswith(prefix)]
 
         def receipt(stem: str) -> Receipt:
             content = json.loads(self.store.read(f"{self.folder}/mined/{stem}.json"))

@@ -27,9 +27,7 @@ class BucketStore:
         if self._scheme not in ("s3", "gs"):
             raise UsageError(f"{self._scheme}:// is not supported: give a path, or an s3:// or gs:// URL")
         if not re.fullmatch(r"[\w.-]+", self._bucket):  # not echoed: it may be KEY:SECRET@bucket
-            raise UsageError(
-                f"write the URL as {self._scheme}://BUCKET/PATH, and put credentials in the environment"
-            )
+            raise UsageError(f"write the URL as {self._scheme}://BUCKET/PATH, and put credentials in the environment")
         self.prefix = prefix.strip("/")
         self.url = f"{self._scheme}://{self._bucket}/{self.prefix}".rstrip("/")
 
@@ -98,9 +96,7 @@ class BucketStore:
             text = str(error)
             denied = isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError)
             if "NoSuchBucket" in text:
-                raise StorageError(
-                    f"{what}: the bucket does not exist; check its name, or create it"
-                ) from None
+                raise StorageError(f"{what}: the bucket does not exist; check its name, or create it") from None
             if denied or "403 Forbidden" in text:
                 raise StorageError(f"{what}: access denied; check the credentials and their rights") from None
             if isinstance(error, FileNotFoundError):

@@ -96,11 +96,7 @@ def _sweep(corpus: Corpus) -> None:
     ours = tuple(
         prefix
         for number in committed
-        for prefix in (
-            f"{WORK}/{number}/",
-            f"generations/{number}/",
-            *(f"{s}/g{number:04d}-" for s in STREAMS),
-        )
+        for prefix in (f"{WORK}/{number}/", f"generations/{number}/", *(f"{s}/g{number:04d}-" for s in STREAMS))
     )
     keep = {name for shard in corpus.shards for name in (shard.path, shard.index_path, shard.table_path)}
     for generation in corpus.generations:

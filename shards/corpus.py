@@ -35,9 +35,7 @@ class Corpus:
             return corpus
         if any(store.entries(f"{WORK}/0")):
             raise UsageError(f"the build of {store.url} has not finished: run its `patchtrail build` again")
-        raise UsageError(
-            f"{store.url} is not a corpus (it has no {MANIFEST}): give the --out of a `patchtrail build`"
-        )
+        raise UsageError(f"{store.url} is not a corpus (it has no {MANIFEST}): give the --out of a `patchtrail build`")
 
     @classmethod
     def find(cls, store: Store, name: str = MANIFEST) -> Self | None:
@@ -51,10 +49,11 @@ class Corpus:
             return cls(store, manifest["settings"], generations)
         except UsageError:
             raise
-        except (ValueError, KeyError, TypeError) as error:
+        except (KeyError, TypeError) as error:
+            raise UsageError(f"{store.url} is not a corpus (its {name} is not ours): name another folder") from error
+        except ValueError as error:
             raise PatchtrailError(
-                f"{store.url}/{name} is damaged or is not patchtrail's: "
-                "restore it from the newest generations/N/commit.json, or name another folder"
+                f"{store.url}/{name} is damaged: copy the newest generations/N/commit.json over it"
             ) from error
 
     def first(self, generations: int) -> Self:

@@ -1,5 +1,9 @@
 """The errors that a user is meant to read. Each message is one line: the cause, then the cure."""
 
+import signal
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 class PatchtrailError(Exception):
     """The work failed."""

@@ -105,14 +105,10 @@ class Feed:
                 reads.append(pool.submit(self._read, layouts, shard, numbers[piece], pictures[piece]))
         return reads, np.argsort(stored_order).reshape(samples.shape)
 
-    def _read(
-        self, layouts: "_Layouts", shard: Shard, numbers: np.ndarray, pictures: np.ndarray
-    ) -> list[Item]:
+    def _read(self, layouts: "_Layouts", shard: Shard, numbers: np.ndarray, pictures: np.ndarray) -> list[Item]:
         layout = layouts.of(shard)
         rows = layout.rows[numbers]
-        wanted = (
-            np.column_stack([pictures, np.full(len(rows), len(self._pictures))]) if self._sound else pictures
-        )
+        wanted = np.column_stack([pictures, np.full(len(rows), len(self._pictures))]) if self._sound else pictures
         members = layout.first_member[rows, None] + wanted
         starts, stops, checksums = layout.starts[members], layout.stops[members], layout.checksums[members]
 

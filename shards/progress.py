@@ -9,9 +9,7 @@ Advance = Callable[[str], None]
 
 
 class Meter(Protocol):
-    def __call__(
-        self, label: str, total: int, done: int = 0
-    ) -> contextlib.AbstractContextManager[Advance]: ...
+    def __call__(self, label: str, total: int, done: int = 0) -> contextlib.AbstractContextManager[Advance]: ...
 
 
 @contextlib.contextmanager

@@ -26,10 +26,7 @@ TRACK_DROPS = {
     "cap": "the video had given its triplets for that minute",
     "no_negative": "no other track existed to be the negative",
 }
-CLIP_DROPS = {
-    "still_clip": "nothing changed during the clip",
-    "uneven_clip": "the clip's frames were unevenly spaced",
-}
+CLIP_DROPS = {"still_clip": "nothing changed during the clip", "uneven_clip": "the clip's frames were unevenly spaced"}
 DROPS = TRACK_DROPS | CLIP_DROPS
 
 

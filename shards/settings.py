@@ -26,13 +26,9 @@ def require_unchanged(stored: Mapping[str, Any], asked: Mapping[str, Any], place
         if name in stored and stored[name] != value
     ]
     if changes:
-        raise UsageError(
-            f"{place} was begun with {'; '.join(changes)}: keep its settings, or choose another --out"
-        )
+        raise UsageError(f"{place} was begun with {'; '.join(changes)}: keep its settings, or choose another --out")
 
 
 def require_readable_format(found: int, newest: int, place: str) -> None:
     if found > newest:
-        raise UsageError(
-            f"{place} has format {found}, and this release reads up to {newest}: upgrade patchtrail"
-        )
+        raise UsageError(f"{place} has format {found}, and this release reads up to {newest}: upgrade patchtrail")

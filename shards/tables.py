@@ -17,9 +17,7 @@ VIDEO_SCHEMA = pa.schema(
     | {f"dropped_{reason}": pa.int64() for reason in DROPS}
     | {"bytes": pa.int64(), "stamp": pa.string()}
 )
-SHARD_SCHEMA = pa.schema(
-    {column.name: pa.int64() if column.type is int else pa.string() for column in fields(Shard)}
-)
+SHARD_SCHEMA = pa.schema({column.name: pa.int64() if column.type is int else pa.string() for column in fields(Shard)})
 
 
 def video_table(videos: Sequence[Video]) -> pa.Table:

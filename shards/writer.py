@@ -45,9 +45,7 @@ def write_shard(store: Store, stream: Stream, name: str, samples: Iterable[Sampl
     store.write(f"{path}.idx", index)
     store.write(f"{path}.parquet", table)
     audible = sum(row.get("sound") == "audible" for row in rows)
-    return Shard(
-        stream, f"{path}.tar", len(rows), audible, size, digest.hexdigest(), checksum(index), checksum(table)
-    )
+    return Shard(stream, f"{path}.tar", len(rows), audible, size, digest.hexdigest(), checksum(index), checksum(table))
 
 
 def dali_index(rows: list[dict[str, Any]]) -> bytes:

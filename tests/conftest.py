@@ -13,9 +13,7 @@ from patchtrail.tools.scenes import Scene
 
 SHARED = Path(__file__).parents[2] / "shared"
 
-hypothesis.settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=30, database=None
-)
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 hypothesis.settings.load_profile("seeded")
 
 # With these, no S3 client can look beyond this machine, whatever the shell had set.
@@ -83,10 +81,7 @@ def patchtrail():
     """Runs a command in this process, which saves importing torch again."""
 
     def run(*arguments):
-        with (
-            contextlib.redirect_stdout(io.StringIO()) as out,
-            contextlib.redirect_stderr(io.StringIO()) as err,
-        ):
+        with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()) as err:
             code = cli.run([str(argument) for argument in arguments])
         return Result(code, out.getvalue(), err.getvalue())
 

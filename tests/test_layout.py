@@ -25,9 +25,7 @@ def imports(path):
 def test_a_folder_imports_only_what_it_may(folder):
     paths = list((ROOT / folder).rglob("*.py"))
     assert paths
-    assert {
-        path.name: bad for path in paths if (bad := set(imports(path)) & {*FORBIDDEN[folder], "patchtrail"})
-    } == {}
+    assert {path.name: bad for path in paths if (bad := set(imports(path)) & {*FORBIDDEN[folder], "patchtrail"})} == {}
 
 
 def test_one_module_knows_ray():

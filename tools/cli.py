@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from ..pipeline.settings import BuildSettings, Execution
-from ..shards.errors import PatchtrailError, Stopped, UsageError
+from ..shards.errors import STOP_SIGNALS, PatchtrailError, Stopped, UsageError
 from ..train.settings import TrainSettings
 from . import config, text
 from .terminal import meter, printable, show_notices
@@ -20,9 +20,7 @@ from .terminal import meter, printable, show_notices
 Flat = Parameter(name="*")
 Switch = Annotated[bool, Parameter(negative="")]
 Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.")]
-ConfigFile = Annotated[
-    Path | None, Parameter(name="--config", help="A TOML file of settings; flags beat it.")
-]
+ConfigFile = Annotated[Path | None, Parameter(name="--config", help="A TOML file of settings; flags beat it.")]
 DEFAULT_BUILD, DEFAULT_EXECUTION, DEFAULT_TRAIN = BuildSettings(), Execution(), TrainSettings()
 
 app = App(
@@ -30,10 +28,9 @@ app = App(
     help="From unlabelled video to a trained encoder.",
     result_action="return_value",
     default_parameter=Parameter(allow_repeating=True),
+    suppress_keyboard_interrupt=False,
 )
-app.command(
-    "patchtrail.tools.benchmarks.commands:app", name="benchmark", help="Reproduce the figures in the docs."
-)
+app.command("patchtrail.tools.benchmarks.commands:app", name="benchmark", help="Reproduce the figures in the docs.")
 
 
 @app.command(sort_key=0)
@@ -105,9 +102,7 @@ def verify(corpus: str, /) -> None:
     opened = Corpus.open(corpus)
     if faults := find_faults(opened, meter):
         print(*faults, sep="\n")
-        raise PatchtrailError(
-            f"{len(faults)} file(s) of {corpus} are damaged or missing: restore them from a copy"
-        )
+        raise PatchtrailError(f"{len(faults)} file(s) of {corpus} are damaged or missing: restore them from a copy")
     print(f"All {len(opened.shards)} shard(s) are whole.")
 
 
@@ -211,37 +206,34 @@ def run(arguments: Sequence[str]) -> int:
     except PatchtrailError as error:
         return _fail(str(error), error.exit_code)
     except OSError as error:
-        return _fail(
-            f"{error.filename or 'the system'}: {error.strerror or error}", PatchtrailError.exit_code
-        )
+        return _fail(f"{error.filename or 'the system'}: {error.strerror or error}", PatchtrailError.exit_code)
     return 0
 
 
 def main() -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _interrupt)
+    received = signal.SIGINT
+
+    def interrupt(number: int, _: object) -> NoReturn:
+        """SIGTERM unwinds as Ctrl-C does, past every `except Exception` and out of Ray's waits."""
+        nonlocal received
+        received = number
+        for each in STOP_SIGNALS:
+            signal.signal(each, signal.SIG_IGN)  # a second one would cut the clearing-up short
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, interrupt)
     try:
-        code = run(sys.argv[1:])
-    except KeyboardInterrupt as interrupt:
-        number = interrupt.args[0] if interrupt.args else signal.SIGINT
-        code = _fail(
-            "stopped; what was finished is kept: run the same command to go on", Stopped("", number).exit_code
-        )
-    sys.exit(code)
-
-
-def _interrupt(number: int, _: object) -> NoReturn:
-    """SIGTERM unwinds as Ctrl-C does, past every `except Exception`."""
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_IGN)  # a second one would cut the clearing-up short
-    raise KeyboardInterrupt(number)
+        sys.exit(run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        stopped = Stopped("stopped; what was finished is kept: run the same command to go on", received)
+        sys.exit(_fail(str(stopped), stopped.exit_code))
 
 
 def _with_files_as_paths(arguments: Sequence[str]) -> list[str]:
     """An argument that names a file is that file, even `-dash.mp4`."""
     return [
-        f"./{each}" if each.startswith("-") and "." in each and os.path.isfile(each) else each
-        for each in arguments
+        f"./{each}" if each.startswith("-") and "." in each and os.path.isfile(each) else each for each in arguments
     ]
 
 

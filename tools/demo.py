@@ -19,9 +19,7 @@ from .text import summary_text
 
 VIDEOS = 6
 MARKER = ".patchtrail-demo"
-TRAINING = TrainSettings(
-    objective="wang-gupta", encoder="small", image_size=32, batch_size=32, steps=120, log_every=1
-)
+TRAINING = TrainSettings(objective="info-nce", encoder="small", image_size=32, batch_size=32, steps=120, log_every=1)
 LOSS_ROWS = 8
 BAR_COLUMNS = 48
 
@@ -56,7 +54,7 @@ Open these:
 
 Now with your own videos:
   {patchtrail} build YOUR_VIDEOS --out corpus
-  {patchtrail} train corpus --objective wang-gupta --out run --encoder small --image-size 32 --batch-size 32 --steps 500
+  {patchtrail} train corpus --objective info-nce --out run --encoder small --image-size 32 --batch-size 32 --steps 500
   {patchtrail} report run --out run.html""")
 
 

@@ -95,8 +95,7 @@ def _rows_of(item: Input, preprocessing: Preprocessing, rate: float) -> Iterator
     with fetch(item.location) as (file, _):
         if suffix not in PICTURE_SUFFIXES:
             yield from (
-                Row(item.source, time, preprocessing.square(frame))
-                for time, frame in _frames(file, suffix, rate)
+                Row(item.source, time, preprocessing.square(frame)) for time, frame in _frames(file, suffix, rate)
             )
         elif (picture := preprocessing.read(file, item.source)) is not None:
             yield Row(item.source, None, picture)

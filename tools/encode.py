@@ -17,9 +17,7 @@ def write_video(
     """`frames` are RGB, and `sound` is mono between -1 and 1. The result is H.264 with B-frames, and AAC."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        video = container.add_stream(
-            "libx264", fps, options={"preset": "veryfast", "crf": str(crf), "threads": "1"}
-        )
+        video = container.add_stream("libx264", fps, options={"preset": "veryfast", "crf": str(crf), "threads": "1"})
         audio = None if sound is None else container.add_stream("aac", SOUND_RATE_HZ, layout="mono")
         assert isinstance(video, VideoStream)
         for index, picture in enumerate(frames):

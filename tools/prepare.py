@@ -67,9 +67,7 @@ def _from_pictures(source: Path, videos: Path) -> Turntables:
             elif match := COIL_NAME.fullmatch(child.name):
                 files[int(match[1])][int(match[2])] = child
     if not files:
-        raise UsageError(
-            f"{source} has no pictures named like obj1__0.png, and no .mp4 videos: check the path"
-        )
+        raise UsageError(f"{source} has no pictures named like obj1__0.png, and no .mp4 videos: check the path")
     for number, by_angle in sorted(files.items()):
         views = []
         for angle in sorted(by_angle):

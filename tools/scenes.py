@@ -75,22 +75,16 @@ class Scene:
         if self.event and (away := abs(time - self.seconds / 2)) < TRANSITION_SECONDS[self.event] / 2:
             depth = 1 - 2 * away / TRANSITION_SECONDS[self.event]
             if self.event == "dissolve":
-                picture = cv2.addWeighted(
-                    picture, 1 - depth / 2, self._draw(1 - self.shot(time), time), depth / 2, 0
-                )
+                picture = cv2.addWeighted(picture, 1 - depth / 2, self._draw(1 - self.shot(time), time), depth / 2, 0)
             else:
                 fading = self.event == "fade"
-                picture = cv2.convertScaleAbs(
-                    picture, alpha=1 - depth if fading else 1, beta=0 if fading else 110
-                )
+                picture = cv2.convertScaleAbs(picture, alpha=1 - depth if fading else 1, beta=0 if fading else 110)
         height = self.size[1]
         if self.bars:
             picture[: round(height * BAR_SHARE)] = picture[-round(height * BAR_SHARE) :] = 0
         if self.clock:
             place, scale = (height // 20, height // 4), height / 400
-            cv2.putText(
-                picture, f"12:07:{time:06.3f}", place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), 2
-            )
+            cv2.putText(picture, f"12:07:{time:06.3f}", place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), 2)
         return picture
 
     def judge(self, times: Sequence[float], boxes: Sequence[Sequence[float]]) -> tuple[int | None, float]:
@@ -130,9 +124,7 @@ class Scene:
             swing = rng.uniform(0.12, 0.3) * height / max(reach.real, reach.imag) * rng.choice([-1, 1])
             rates = np.array([swing, swing, rng.uniform(-0.5, 0.5), rng.uniform(0.5, 1.2)])
             phases = rng.uniform(0, 2 * np.pi, 3)[[0, 0, 1, 2]]
-            things.append(
-                Thing(sprite(rng), complex(column * (index + 0.5), height / 2), reach, side, rates, phases)
-            )
+            things.append(Thing(sprite(rng), complex(column * (index + 0.5), height / 2), reach, side, rates, phases))
         return background, things
 
     def _draw(self, shot: int, time: float) -> np.ndarray:
@@ -177,9 +169,7 @@ def paste(picture: np.ndarray, rgba: np.ndarray, pose: Pose) -> None:
     to_area = np.array([[across.real, -across.imag, origin.real], [across.imag, across.real, origin.imag]])
     drawn = cv2.warpAffine(rgba, to_area, area.shape[1::-1])
     alpha = drawn[..., 3].astype(np.float32) / 255
-    area[:] = cv2.blendLinear(
-        np.ascontiguousarray(drawn[..., :3]), np.ascontiguousarray(area), alpha, 1 - alpha
-    )
+    area[:] = cv2.blendLinear(np.ascontiguousarray(drawn[..., :3]), np.ascontiguousarray(area), alpha, 1 - alpha)
 
 
 def iou(one: Sequence[float], other: Sequence[float]) -> float:

@@ -24,17 +24,12 @@ def some_samples(corpus: Corpus, stream: Stream, count: int) -> list[Sample]:
 
 
 def pictures_of(sample: Sample) -> list[Image.Image]:
-    return [
-        Image.open(io.BytesIO(content)) for name, content in sample.members.items() if name.endswith(".jpg")
-    ]
+    return [Image.open(io.BytesIO(content)) for name, content in sample.members.items() if name.endswith(".jpg")]
 
 
 def strip(pictures: Sequence[Image.Image], height: int) -> Image.Image:
     """Side by side, at one height."""
-    return grid(
-        [each.resize((max(each.width * height // each.height, 1), height)) for each in pictures],
-        len(pictures),
-    )
+    return grid([each.resize((max(each.width * height // each.height, 1), height)) for each in pictures], len(pictures))
 
 
 def grid(pictures: Sequence[Image.Image], columns: int, gap: int = GAP_PX) -> Image.Image:
@@ -47,6 +42,4 @@ def grid(pictures: Sequence[Image.Image], columns: int, gap: int = GAP_PX) -> Im
 
 def contact_sheet(corpus: Corpus, triplets: int = 24) -> Image.Image:
     """Each strip is one track's views, and then its negative."""
-    return grid(
-        [strip(pictures_of(sample), 72) for sample in some_samples(corpus, "triplets", triplets)], 3, gap=12
-    )
+    return grid([strip(pictures_of(sample), 72) for sample in some_samples(corpus, "triplets", triplets)], 3, gap=12)

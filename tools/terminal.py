@@ -62,10 +62,6 @@ def _lines(label: str, total: int, done: int) -> Iterator[Advance]:
         done += 1
         if done == total or time.monotonic() - shown >= LINE_EVERY_SECONDS:
             shown = time.monotonic()
-            print(
-                f"{label}: {done}/{total} after {shown - started:.0f} s {note}".rstrip(),
-                file=sys.stderr,
-                flush=True,
-            )
+            print(f"{label}: {done}/{total} after {shown - started:.0f} s {note}".rstrip(), file=sys.stderr, flush=True)
 
     yield advance

@@ -39,9 +39,7 @@ def summary_text(summary: "Summary") -> str:
         "videos": [", ".join(f"{count:,} {status}" for status, count in summary.videos.items())],
         "passed over": [f"{summary.passed_over:,} other file(s)"] * bool(summary.passed_over),
         "footage": [in_hours(summary.hours)],
-        "samples": [
-            f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"
-        ],
+        "samples": [f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"],
         "stored": [f"{in_bytes(summary.bytes)} in {summary.shards:,} shard(s)"],
         "negatives": ["only one video had tracks, so negatives are its other tracks"] * summary.own_negatives,
         "tracks dropped": drops(TRACK_DROPS),
@@ -55,9 +53,7 @@ def summary_text(summary: "Summary") -> str:
 def estimate_text(estimate: "Estimate", videos: int, video_bytes: int, passed_over: int) -> str:
     return _labelled_lines(
         {
-            "would read": [
-                f"{videos:,} video(s), {in_bytes(video_bytes)}; {passed_over:,} other file(s) passed over"
-            ],
+            "would read": [f"{videos:,} video(s), {in_bytes(video_bytes)}; {passed_over:,} other file(s) passed over"],
             "footage": [f"about {in_hours(estimate.footage_hours)}"],
             "CPU": [f"about {estimate.cpu_hours:,.4f} CPU hours"],
             "samples": [f"about {estimate.triplets:,.0f} triplets and {estimate.clips:,.0f} clips"],
@@ -70,8 +66,7 @@ def scores_text(scores: Mapping[str, Any]) -> str:
     probes = [probe for probe in ("knn", "linear", "classifier") if probe in scores]
     rows = {"trained": scores, "untrained": scores["untrained"], "pixels": scores["pixels"]}
     return table(
-        ["", *probes],
-        ([name, *(f"{row[p]:.1%}" if p in row else "" for p in probes)] for name, row in rows.items()),
+        ["", *probes], ([name, *(f"{row[p]:.1%}" if p in row else "" for p in probes)] for name, row in rows.items())
     )
 
 

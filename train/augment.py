@@ -61,17 +61,13 @@ def make_recipe(augment: Augment, draws: np.ndarray, sizes: np.ndarray) -> Recip
     side = sizes.min(axis=1) * np.sqrt(augment.min_crop + (1 - augment.min_crop) * area)
     stretch = WIDEST_CROP ** ((shape - 0.5) * cropping)
     extents = np.column_stack([side * stretch, side / stretch]).round().clip(1, sizes)
-    corners = (
-        np.floor((sizes - extents + 1) * np.column_stack([x, y])) if cropping else (sizes - extents) // 2
-    )
+    corners = np.floor((sizes - extents + 1) * np.column_stack([x, y])) if cropping else (sizes - extents) // 2
 
     swings = (2 * np.column_stack(colour) - 1) * augment.colour_jitter * (jitter < JITTER_CHANCE)[:, None]
     colours = swings * [1, 1, 1, HUE_DEGREES] + [1, 1, 1, 0]
     colours[grey < augment.grey_chance, 2] = 0
     crops = np.column_stack([corners, extents])
-    return Recipe(
-        crops.astype(np.int32), ((flip < 0.5) & augment.flip).astype(np.int32), _colour_maps(*colours.T)
-    )
+    return Recipe(crops.astype(np.int32), ((flip < 0.5) & augment.flip).astype(np.int32), _colour_maps(*colours.T))
 
 
 def normalised(pictures: torch.Tensor) -> torch.Tensor:
@@ -92,14 +88,12 @@ def _black_and_white(width: int, device: torch.device) -> tuple[torch.Tensor, ..
     return levels.repeat(1, width, 1).to(device).unbind()
 
 
-def _colour_maps(
-    brightness: np.ndarray, contrast: np.ndarray, saturation: np.ndarray, hue: np.ndarray
-) -> np.ndarray:
+def _colour_maps(brightness: np.ndarray, contrast: np.ndarray, saturation: np.ndarray, hue: np.ndarray) -> np.ndarray:
     chroma = saturation * np.exp(1j * np.radians(hue))
     in_yiq = np.zeros((len(chroma), 3, 3))
     in_yiq[:, 0, 0] = 1
-    in_yiq[:, 1, 1] = in_yiq[:, 2, 2] = chroma.real
-    in_yiq[:, 1, 2], in_yiq[:, 2, 1] = chroma.imag, -chroma.imag
+    in_yiq[:, 1, 1] = in_yiq[:, 2, 2] = np.real(chroma)
+    in_yiq[:, 1, 2], in_yiq[:, 2, 1] = np.imag(chroma), -np.imag(chroma)
     linear = np.linalg.inv(RGB_TO_YIQ) @ in_yiq @ RGB_TO_YIQ * (brightness * contrast / 255)[:, None, None]
     offset = ((1 - contrast) * brightness / 2)[:, None] - MEAN  # contrast pivots on mid-grey
     return (np.dstack([linear, offset]) / np.array(STD)[:, None]).astype(np.float32)

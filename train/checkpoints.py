@@ -42,11 +42,7 @@ class Checkpoint(NamedTuple):
 
     def part(self, prefix: str) -> Tensors:
         """The state of one submodule, such as `encoder`."""
-        return {
-            name[len(prefix) + 1 :]: value
-            for name, value in self.tensors.items()
-            if name.startswith(f"{prefix}.")
-        }
+        return {name[len(prefix) + 1 :]: value for name, value in self.tensors.items() if name.startswith(f"{prefix}.")}
 
     def restore(self, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         model.load_state_dict({name: self.tensors[name] for name in model.state_dict()})

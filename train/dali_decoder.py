@@ -29,14 +29,10 @@ def columns(recipe: Recipe) -> dict[str, np.ndarray]:
 def augmented(jpegs: Any, arguments: dict[str, Any], image_size: int, gpu: bool) -> Any:
     """The graph from JPEGs to normalised pictures, channels last."""
     crops = fn.decoders.image_slice(
-        jpegs,
-        start=arguments["corner"],
-        shape=arguments["extent"],
-        axis_names="WH",
-        device="mixed" if gpu else "cpu",
+        jpegs, start=arguments["corner"], shape=arguments["extent"], axis_names="WH", device="mixed" if gpu else "cpu"
     )
     region = {"roi_start": arguments["begin"], "roi_end": arguments["end"], "roi_relative": True}
-    squares = fn.resize(
+    squares: Any = fn.resize(
         crops, size=[image_size, image_size], interp_type=dali.INTERP_LINEAR, antialias=True, **region
     )
     # One pass to floats. On a CPU, color_twist and then crop_mirror_normalize double the whole graph's cost.
@@ -48,18 +44,12 @@ def make_pipeline(pictures: int, image_size: int, device: torch.device, threads:
     pipeline = Pipeline(pictures, threads, gpu_number, prefetch_queue_depth=QUEUE_DEPTH, exec_dynamic=True)
     with pipeline:
         arguments = {name: fn.external_source(name=name) for name in ARGUMENTS}
-        pipeline.set_outputs(
-            augmented(fn.external_source(name="jpegs"), arguments, image_size, device.type == "cuda")
-        )
+        pipeline.set_outputs(augmented(fn.external_source(name="jpegs"), arguments, image_size, device.type == "cuda"))
     return pipeline
 
 
 def decode(
-    work: Iterator[tuple[list[bytes], Recipe]],
-    pictures: int,
-    image_size: int,
-    device: torch.device,
-    threads: int,
+    work: Iterator[tuple[list[bytes], Recipe]], pictures: int, image_size: int, device: torch.device, threads: int
 ) -> Iterator[torch.Tensor]:
     """A tensor for each item of `work`. DALI's threads work on the next ones while the caller trains."""
     pipeline = make_pipeline(pictures, image_size, device, threads)

@@ -47,12 +47,10 @@ def _from_timm(name: str, image_size: int) -> Encoder:
     architecture = name.partition(".")[0]
     if ":" in name or not timm.is_model(architecture):
         near = difflib.get_close_matches(name, [SMALL, *timm.list_models()], 3)
-        hint = (
-            f"did you mean {' or '.join(near)}?" if near else "choose `small` or a timm name such as resnet18"
-        )
+        hint = f"did you mean {' or '.join(near)}?" if near else "choose `small` or a timm name such as resnet18"
         raise UsageError(f"there is no encoder {name!r}: {hint}")
     usual = timm.get_pretrained_cfg(architecture)
-    arguments = {"img_size": image_size} if usual and usual.fixed_input_size else {}
+    arguments: dict[str, Any] = {"img_size": image_size} if usual and usual.fixed_input_size else {}
     try:
         network = timm.create_model(architecture, pretrained=False, num_classes=0, **arguments)
         with torch.no_grad():
@@ -61,7 +59,5 @@ def _from_timm(name: str, image_size: int) -> Encoder:
         size = usual.input_size[-1] if usual else 224
         if size == image_size:
             raise UsageError(f"timm cannot make an encoder of {name} ({error}): choose another") from error
-        raise UsageError(
-            f"{name} cannot take pictures of {image_size} px: use --image-size {size}"
-        ) from error
+        raise UsageError(f"{name} cannot take pictures of {image_size} px: use --image-size {size}") from error
     return Encoder(network.train(), features, arguments)

@@ -23,8 +23,8 @@ gaps, biases and terms of use.
 
 ## Input
 
-Take the picture's central square, resize it to {image_size} x {image_size} (bilinear, antialiased){grey}, scale RGB to 0..1,
-subtract {mean} and divide by {std}. `preprocessing.json` holds these values.
+Take the picture's central square, resize it to {image_size} x {image_size} (bilinear, antialiased){grey},
+scale RGB to 0..1, subtract {mean} and divide by {std}. `preprocessing.json` holds these values.
 
 ## Use
 
@@ -80,13 +80,7 @@ def export(trained: Trained, folder: Path) -> None:
     if timm_arguments is None:
         store.delete(["config.json"])
         return
-    data = {
-        "input_size": [3, size, size],
-        "interpolation": "bilinear",
-        "crop_pct": 1.0,
-        "mean": MEAN,
-        "std": STD,
-    }
+    data = {"input_size": [3, size, size], "interpolation": "bilinear", "crop_pct": 1.0, "mean": MEAN, "std": STD}
     config = {
         "architecture": settings.encoder.partition(".")[0],
         "num_classes": 0,

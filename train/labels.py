@@ -47,6 +47,4 @@ class Labels:
         mine = np.split(draws[:, None, 1:], world.size)[world.rank]
         recipe = make_recipe(augment, mine, np.full((len(mine), 2), size))
         pictures = self._pictures[rows.chunk(world.size)[world.rank]].to(world.device, non_blocking=True)
-        return augmented(pictures.unbind(), recipe, size), self._targets[rows].to(
-            world.device, non_blocking=True
-        )
+        return augmented(pictures.unbind(), recipe, size), self._targets[rows].to(world.device, non_blocking=True)

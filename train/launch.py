@@ -55,23 +55,14 @@ def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter
                 loader = loader_from(trainer.step)
             del checkpoint
         if len(set(world.share(trainer.step))) > 1:
-            raise PatchtrailError(
-                f"the ranks see different checkpoints in {run.folder}: check the shared volume"
-            )
+            raise PatchtrailError(f"the ranks see different checkpoints in {run.folder}: check the shared volume")
 
         if trainer.step >= settings.steps:
             return f"{run.folder} has already finished its {settings.steps} steps" if world.leads else None
         if world.leads:
             where = torch.cuda.get_device_name(world.device) if world.device.type == "cuda" else "CPU"
-            log.info(
-                "decoder: %s; device: %s (%s); ranks: %d", loader.decoder, world.device, where, world.size
-            )
-            log.info(
-                "%s from step %d of %d",
-                "resuming" if trainer.step else "starting",
-                trainer.step,
-                settings.steps,
-            )
+            log.info("decoder: %s; device: %s (%s); ranks: %d", loader.decoder, world.device, where, world.size)
+            log.info("%s from step %d of %d", "resuming" if trainer.step else "starting", trainer.step, settings.steps)
         torch.backends.cudnn.benchmark = True
         trainer.train(loader, meter if world.leads else silent)
         return f"{run.folder} has finished its {settings.steps} steps" if world.leads else None
@@ -80,9 +71,7 @@ def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter
 def make_trainer(run: Run, objective: type[Objective], labels: Labels | None, world: World) -> Trainer:
     settings = run.settings
     encoder = make_encoder(settings.encoder, settings.image_size, settings.seed)
-    model = Model(
-        encoder, objective(encoder.features), len(run.origin.classes), settings.objective_weight, world
-    )
+    model = Model(encoder, objective(encoder.features), len(run.origin.classes), settings.objective_weight, world)
     return Trainer(run, model, labels, _augment(objective, settings), world)
 
 
@@ -114,9 +103,7 @@ def describe(
     corpus = corpus.first(stored.origin.generations) if stored else corpus
     origin = Origin(corpus.store.url, len(corpus.generations), corpus.generations[-1].shards_table)
     defaults = {name: getattr(objective.augment, name) for name in ("min_crop", "colour_jitter")}
-    settings = replace(
-        settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None}
-    )
+    settings = replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
     labels = None
     if settings.labelled:
         settings = replace(settings, labelled=os.path.abspath(os.path.expanduser(settings.labelled)))
@@ -149,9 +136,7 @@ def _locked(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise PatchtrailError(
-                f"another process is training {folder}: stop it, or choose another --out"
-            ) from None
+            raise PatchtrailError(f"another process is training {folder}: stop it, or choose another --out") from None
         except OSError as error:
             log.info("%s cannot be locked (%s): take care to run one command in it", folder, error.strerror)
         yield
@@ -170,8 +155,6 @@ def _require_shared(folder: Path, world: World) -> None:
     try:
         with world.together():
             if read_if_present(store, name) is None:
-                raise UsageError(
-                    f"rank {world.rank} cannot see {folder}: put --out on a volume that every node mounts"
-                )
+                raise UsageError(f"rank {world.rank} cannot see {folder}: put --out on a volume that every node mounts")
     finally:
         store.delete([name])

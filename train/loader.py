@@ -86,9 +86,7 @@ class Loader:
         if not 0 <= rank < world_size:
             raise UsageError(f"rank {rank} is outside a world of {world_size}: ranks count from 0")
         if batch_size < 1 or batch_size % world_size:
-            raise UsageError(
-                f"a batch of {batch_size} cannot be shared by {world_size} ranks: choose a multiple"
-            )
+            raise UsageError(f"a batch of {batch_size} cannot be shared by {world_size} ranks: choose a multiple")
         if min(seed, start_step, image_size - 1) < 0:
             raise UsageError(
                 f"seed {seed} and start_step {start_step} must be 0 or more, and image_size {image_size} 1 or more"
@@ -96,9 +94,7 @@ class Loader:
         opened = Corpus.open(corpus)
         if views is None:
             views = ("anchor", "positive", "negative") if stream == "triplets" else "all"
-        self._feed = Feed(
-            opened.first(generations or len(opened.generations)), stream, views, batch_size, seed, sound
-        )
+        self._feed = Feed(opened.first(generations or len(opened.generations)), stream, views, batch_size, seed, sound)
         if isinstance(augment, bool):
             augment = Augment(shared=stream == "clips") if augment else PLAIN
         self._augment, self._image_size, self._start_step = augment, image_size, start_step
@@ -121,9 +117,7 @@ class Loader:
                 yield self._work(step, items)
 
         pictures = (self._slots.stop - self._slots.start) * self._feed.views
-        threads = min(
-            max(available_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1), MOST_DECODER_THREADS
-        )
+        threads = min(max(available_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1), MOST_DECODER_THREADS)
         decode = import_module(DECODERS[self.decoder], __package__).decode
         with contextlib.closing(self._feed.steps(self._start_step, self._slots)) as steps:
             for images in decode(work(steps), pictures, self._image_size, self.device, threads):
@@ -131,9 +125,7 @@ class Loader:
 
     def _work(self, step: int, items: list[Item]) -> tuple[list[bytes], Recipe]:
         order, views = self._feed.order, self._feed.views
-        draws = uniform((order.batch_size, views, DRAWS_PER_VIEW), order.seed, AUGMENTATION, step)[
-            self._slots
-        ]
+        draws = uniform((order.batch_size, views, DRAWS_PER_VIEW), order.seed, AUGMENTATION, step)[self._slots]
         sizes = np.array([item.size if item.members else (STAND_IN_PX, STAND_IN_PX) for item in items])
         jpegs = [jpeg for item in items for jpeg in (item.members or [_stand_in()] * views)[:views]]
         return jpegs, make_recipe(self._augment, draws, sizes)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from ..shards.errors import PatchtrailError, Stopped
+from ..shards.errors import STOP_SIGNALS, PatchtrailError, Stopped
 from ..shards.order import TORCH, uniform
 from ..shards.progress import Meter
 from . import checkpoints
@@ -53,10 +53,7 @@ class Trainer:
             self.model.encoder.compile()
         parameters = list(self.model.parameters())
         groups = [
-            {
-                "params": [each for each in parameters if each.ndim > 1],
-                "weight_decay": run.settings.weight_decay,
-            },
+            {"params": [each for each in parameters if each.ndim > 1], "weight_decay": run.settings.weight_decay},
             {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
         ]
         self._optimiser = torch.optim.AdamW(groups, fused=True)
@@ -89,17 +86,11 @@ class Trainer:
                     self._checkpoint(monitor, metrics)
                 advance(monitor.note)
                 if stop and self.step < settings.steps:
-                    raise Stopped(
-                        f"stopped with a checkpoint at step {self.step}: run the same command to go on", stop
-                    )
+                    raise Stopped(f"stopped with a checkpoint at step {self.step}: run the same command to go on", stop)
 
-    def _learn(
-        self, forward: torch.nn.Module, lesson: Lesson, rate: float
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    def _learn(self, forward: torch.nn.Module, lesson: Lesson, rate: float) -> tuple[torch.Tensor, torch.Tensor]:
         if lesson.valid.sum() < 2:  # damage has left nothing to compare
-            return torch.zeros((), device=self._world.device), torch.eye(2, device=self._world.device)[
-                :, None
-            ]
+            return torch.zeros((), device=self._world.device), torch.eye(2, device=self._world.device)[:, None]
         for group in self._optimiser.param_groups:
             group["lr"] = rate
         loss, codes = forward(lesson)
@@ -161,7 +152,7 @@ class Trainer:
         def note(number: int, _: object) -> None:
             self._signal = number
 
-        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+        before = {number: signal.signal(number, note) for number in STOP_SIGNALS}
         try:
             yield
         finally:

@@ -6,8 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.proto import event_pb2
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
 METRICS = "metrics.jsonl"
@@ -31,9 +30,9 @@ class MetricsLog:
             return
         self._file.write(json.dumps({"step": step, **values}).encode() + b"\n")
         self._file.flush()
-        scalars: Any = Summary  # protobuf's classes are made at import, out of a type checker's sight
-        summary = scalars(value=[{"tag": name, "simple_value": value} for name, value in values.items()])
-        self._events.add_event(Event(wall_time=time.time(), step=step, summary=summary))
+        messages: Any = event_pb2  # protobuf's classes are made at import, out of a type checker's sight
+        scalars = [{"tag": name, "simple_value": value} for name, value in values.items()]
+        self._events.add_event(messages.Event(wall_time=time.time(), step=step, summary={"value": scalars}))
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())

@@ -27,20 +27,22 @@ class Lesson(NamedTuple):
 
 
 class Model(nn.Module):
-    def __init__(
-        self, encoder: Encoder, objective: Objective, classes: int, weight: float, world: World
-    ) -> None:
+    def __init__(self, encoder: Encoder, objective: Objective, classes: int, weight: float, world: World) -> None:
         super().__init__()
         self.encoder, self.objective = encoder.network, objective
         self.classifier = nn.Linear(encoder.features, classes) if classes else None
         self._weight, self._world = weight, world
+        if classes and not weight:
+            self.objective.requires_grad_(False)  # or DDP would wait for its gradients
 
     def forward(self, lesson: Lesson) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss, and the codes that it came from. Both are the same on every rank."""
         world, images = self._world, lesson.batch.images
+        if lesson.labelled and not self._weight:  # not even batch normalisation may see the video
+            codes = world.gather(self._encode(lesson.labelled[0], lesson.seed))
+            return self._classify(codes, lesson.labelled[1]), codes.detach()[:, None]
         pictures = images.flatten(end_dim=1)
-        torch.manual_seed(lesson.seed + 1 + world.rank)  # for dropout, which should differ between ranks
-        encoded = self._encode(torch.cat([pictures, lesson.labelled[0]]) if lesson.labelled else pictures)
+        encoded = self._encode(torch.cat([pictures, lesson.labelled[0]]) if lesson.labelled else pictures, lesson.seed)
 
         # The host knows which rows are whole, so picking them needs no word from the device.
         whole = lesson.valid.nonzero()[:, 0].to(world.device, non_blocking=True)
@@ -60,13 +62,17 @@ class Model(nn.Module):
         videos = lesson.videos[lesson.valid].to(world.device, non_blocking=True)
         torch.manual_seed(lesson.seed)
         loss = self._weight * self.objective(codes, Samples(videos, lesson.progress, resized, sounds))
-        if self.classifier and lesson.labelled:
-            logits = self.classifier(world.gather(encoded[len(pictures) :]))
-            loss = loss + functional.cross_entropy(logits, lesson.labelled[1])
+        if lesson.labelled:
+            loss = loss + self._classify(world.gather(encoded[len(pictures) :]), lesson.labelled[1])
         return loss, codes.detach()
 
-    def _encode(self, pictures: torch.Tensor) -> torch.Tensor:
+    def _classify(self, codes: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+        assert self.classifier is not None
+        return functional.cross_entropy(self.classifier(codes), classes)
+
+    def _encode(self, pictures: torch.Tensor, seed: int) -> torch.Tensor:
         """Only the encoder runs in bfloat16: the objectives' sums and inverses need full precision."""
+        torch.manual_seed(seed + 1 + self._world.rank)  # for dropout, which should differ between ranks
         mixed = pictures.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         with torch.autocast(pictures.device.type, torch.bfloat16, enabled=mixed):
             return self.encoder(pictures.contiguous(memory_format=torch.channels_last)).float()

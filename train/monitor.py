@@ -32,7 +32,7 @@ class Reading(NamedTuple):
     on_host: dict[str, float]
     from_device: torch.Tensor
     """The loss, the spread, and the sum of all losses so far."""
-    arrived: torch.cuda.Event | None
+    arrived: torch.Event | None
 
 
 class Monitor:
@@ -53,10 +53,7 @@ class Monitor:
     def log(self, step: int, loss: torch.Tensor, codes: torch.Tensor, **more: float) -> None:
         now = time.perf_counter()
         seconds = now - self._since
-        on_host = {
-            "samples_per_second": self._steps * self._batch_size / seconds,
-            "data_wait": self._waited / seconds,
-        }
+        on_host = {"samples_per_second": self._steps * self._batch_size / seconds, "data_wait": self._waited / seconds}
         self._since, self._steps, self._waited = now, 0, 0.0
         values = torch.stack([loss.detach(), spread(codes), self._all_losses]).to("cpu", non_blocking=True)
         arrived = torch.cuda.current_stream().record_event() if loss.is_cuda else None

@@ -60,9 +60,7 @@ class Labelled(NamedTuple):
             and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
         ]
         if not files:
-            raise UsageError(
-                f"{folder} has no labelled pictures: give it one subfolder of pictures for each class"
-            )
+            raise UsageError(f"{folder} has no labelled pictures: give it one subfolder of pictures for each class")
         return cls(sorted({name for _, name in files}), files)
 
     def chunks(self, preprocessing: Preprocessing) -> Iterator[tuple[torch.Tensor, Sequence[str]]]:
@@ -71,11 +69,7 @@ class Labelled(NamedTuple):
         with ThreadPoolExecutor(available_cpus()) as pool:
             for start in range(0, len(self.files), CHUNK_PICTURES):
                 paths, names = zip(*self.files[start : start + CHUNK_PICTURES])
-                read = [
-                    pair
-                    for pair in zip(pool.map(preprocessing.read, paths, paths), names)
-                    if pair[0] is not None
-                ]
+                read = [pair for pair in zip(pool.map(preprocessing.read, paths, paths), names) if pair[0] is not None]
                 if read:
                     any_read, (pictures, names) = True, zip(*read)
                     yield torch.stack(pictures), names

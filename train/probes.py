@@ -9,9 +9,9 @@ import torch
 from torch.nn import functional
 
 from ..shards.errors import UsageError
+from .augment import normalised
 from .encoders import Encoder
 from .pictures import Labelled, Preprocessing
-from .augment import normalised
 from .trained import Trained, encode
 
 log = logging.getLogger(__name__)
@@ -36,19 +36,14 @@ def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[st
     train, test = (code_folder(folder, trained.preprocessing, encoders) for folder in folders)
     known, asked = set(train["pixels"].classes), set(test["pixels"].classes)
     if not known & asked:
-        raise UsageError(
-            f"{train_folder} and {test_folder} share no class: give their subfolders the same names"
-        )
+        raise UsageError(f"{train_folder} and {test_folder} share no class: give their subfolders the same names")
     if asked - known:
-        log.warning(
-            "no training pictures of %s: its test pictures count as wrong", ", ".join(sorted(asked - known))
-        )
+        log.warning("no training pictures of %s: its test pictures count as wrong", ", ".join(sorted(asked - known)))
     if known - asked:
         log.warning("no test pictures of %s", ", ".join(sorted(known - asked)))
 
     scores = {
-        name: {"knn": knn(train[name], test[name]), "linear": linear(train[name], test[name])}
-        for name in encoders
+        name: {"knn": knn(train[name], test[name]), "linear": linear(train[name], test[name])} for name in encoders
     }
     result = scores.pop("trained")
     if guesses := trained.classify(test["trained"].codes):

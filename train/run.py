@@ -7,7 +7,7 @@ from typing import Self
 
 import tomli_w
 
-from ..shards.errors import PatchtrailError, UsageError
+from ..shards.errors import UsageError
 from ..shards.settings import require_readable_format, require_unchanged
 from ..shards.storage import DiskStore, Location, is_url, read_if_present, stray_file
 from .settings import FREE_TO_CHANGE, TrainSettings
@@ -38,9 +38,7 @@ class Run:
     def open(cls, location: Location) -> Self:
         if run := cls.find(location):
             return run
-        raise UsageError(
-            f"{location} is not a run (it has no {CONFIG}): give the --out of a `patchtrail train`"
-        )
+        raise UsageError(f"{location} is not a run (it has no {CONFIG}): give the --out of a `patchtrail train`")
 
     @classmethod
     def find(cls, location: Location) -> Self | None:
@@ -58,7 +56,7 @@ class Run:
         except UsageError:
             raise
         except (ValueError, KeyError, TypeError) as error:
-            raise PatchtrailError(
+            raise UsageError(
                 f"{folder / CONFIG} is damaged or is not patchtrail's ({error!r}): restore it, or name another folder"
             ) from error
 

@@ -10,11 +10,7 @@ from .augment import Recipe, clipped
 
 
 def decode(
-    work: Iterator[tuple[list[bytes], Recipe]],
-    pictures: int,
-    image_size: int,
-    device: torch.device,
-    threads: int,
+    work: Iterator[tuple[list[bytes], Recipe]], pictures: int, image_size: int, device: torch.device, threads: int
 ) -> Iterator[torch.Tensor]:
     for jpegs, recipe in work:
         encoded = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in jpegs]

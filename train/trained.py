@@ -8,10 +8,10 @@ from torch.nn import functional
 from ..shards.errors import UsageError
 from ..shards.storage import Location
 from . import checkpoints
+from .augment import normalised
 from .encoders import Encoder, make_encoder
 from .pictures import Preprocessing
 from .run import Run
-from .augment import normalised
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +22,7 @@ class Trained:
         settings = self.run.settings
         checkpoint = checkpoints.latest(self.run.folder)
         if checkpoint is None:
-            raise UsageError(
-                f"{self.run.folder} has no whole checkpoint yet: run its `patchtrail train` again"
-            )
+            raise UsageError(f"{self.run.folder} has no whole checkpoint yet: run its `patchtrail train` again")
         self.step = checkpoint.step
         if self.step < settings.steps:
             log.warning("using step %d of an unfinished run of %d", self.step, settings.steps)

@@ -82,9 +82,7 @@ class GlobalBatchNorm(nn.BatchNorm2d):
         count = values[:, 0].numel() * distributed.get_world_size()
         self.running_mean.lerp_(mean.detach(), self.momentum)
         self.running_var.lerp_(variance.detach() * count / (count - 1), self.momentum)
-        return (
-            centred * (self.weight * (variance + self.eps).rsqrt())[:, None, None] + self.bias[:, None, None]
-        )
+        return centred * (self.weight * (variance + self.eps).rsqrt())[:, None, None] + self.bias[:, None, None]
 
 
 def _mean_of_ranks(values: torch.Tensor) -> torch.Tensor:

@@ -17,8 +17,7 @@ OVERLAYS = ["overlays/volume", "overlays/s3"]
 
 def rendered(name):
     return {
-        each["kind"]: each
-        for each in yaml.safe_load_all(finished(program("kustomize"), "build", ROOT / "k8s" / name))
+        each["kind"]: each for each in yaml.safe_load_all(finished(program("kustomize"), "build", ROOT / "k8s" / name))
     }
 
 
@@ -43,9 +42,7 @@ def pods(job):
 def test_the_rayjob_meets_kuberays_schema(shared, overlay):
     definition = yaml.load((shared / "k8s/ray.io_rayjobs.yaml").read_text(), yaml.CSafeLoader)
     (schema,) = (
-        strict(each["schema"]["openAPIV3Schema"])
-        for each in definition["spec"]["versions"]
-        if each["name"] == "v1"
+        strict(each["schema"]["openAPIV3Schema"]) for each in definition["spec"]["versions"] if each["name"] == "v1"
     )
     validator, job = jsonschema.Draft4Validator(schema), rendered(overlay)["RayJob"]
     validator.validate(job)
@@ -65,10 +62,7 @@ def test_the_rayjob_runs_a_real_command_on_pods_that_can_reach_the_data(overlay)
     assert cluster["authOptions"] == {"mode": "token"} and job["spec"]["backoffLimit"] > 0
     for pod in pods(job):
         (container,) = pod["containers"]
-        assert pod["securityContext"]["runAsNonRoot"] and container["resources"].keys() == {
-            "requests",
-            "limits",
-        }
+        assert pod["securityContext"]["runAsNonRoot"] and container["resources"].keys() == {"requests", "limits"}
         assert ("envFrom" if "s3" in overlay else "volumeMounts") in container
 
 

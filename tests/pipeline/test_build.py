@@ -32,9 +32,7 @@ def build(patchtrail, tmp_path):
 def decoded(monkeypatch):
     """Grows by one each time that FFmpeg is asked to open a file."""
     opened, real = [], av.open
-    monkeypatch.setattr(
-        av, "open", lambda *arguments, **options: opened.append(1) or real(*arguments, **options)
-    )
+    monkeypatch.setattr(av, "open", lambda *arguments, **options: opened.append(1) or real(*arguments, **options))
     return opened
 
 
@@ -66,13 +64,7 @@ def test_the_catalog_and_the_summary_count_what_is_stored(corpus, patchtrail):
         assert summary[stream] == stored.total()
     assert summary["bytes"] == sum(path.stat().st_size for path in corpus.glob("*/*.tar"))
     assert summary["hours"] * 3600 == pytest.approx(4 * 3.2)
-    assert sorted(os.listdir(corpus)) == [
-        "clips",
-        "generations",
-        "manifest.json",
-        "triplets",
-        "videos.parquet",
-    ]
+    assert sorted(os.listdir(corpus)) == ["clips", "generations", "manifest.json", "triplets", "videos.parquet"]
 
 
 def test_samples_are_shuffled_across_videos(corpus):
@@ -93,14 +85,9 @@ def test_shards_depend_on_bytes_and_seed_but_not_on_names_or_order(build, tiny, 
 def test_one_video_takes_negatives_from_its_other_tracks_until_a_second_comes(build, videos, tmp_path):
     assert "only one video" in build(videos / "0.mp4").ok().out
     first = samples_of(tmp_path / "corpus")
-    assert all(
-        each["negative_time"] != each["times"][0] and each["negative_video"] == each["video"]
-        for each in first
-    )
+    assert all(each["negative_time"] != each["times"][0] and each["negative_video"] == each["video"] for each in first)
     build(videos / "1.mp4").ok()
-    assert {each["negative_video"] for each in samples_of(tmp_path / "corpus")[len(first) :]} == {
-        first[0]["video"]
-    }
+    assert {each["negative_video"] for each in samples_of(tmp_path / "corpus")[len(first) :]} == {first[0]["video"]}
 
 
 def test_a_lone_triplet_is_dropped_for_want_of_a_negative(build, tmp_path):
@@ -164,9 +151,7 @@ def test_a_full_disk_at_every_write_loses_nothing(build, tiny, tmp_path, monkeyp
             patchtrail("verify", out).ok()
         mined = len(list(out.glob("work/0/mined/*")))
         mixed = {
-            path: path.stat().st_ino
-            for done in out.glob("work/0/mixed/*")
-            for path in out.glob(f"*/{done.stem}.tar")
+            path: path.stat().st_ino for done in out.glob("work/0/mixed/*") for path in out.glob(f"*/{done.stem}.tar")
         }
         decoded.clear()
         build(tiny, out=out).ok()
@@ -196,11 +181,7 @@ def test_of_two_builds_one_commits_and_the_other_says_so(build, tiny, videos, tm
 def test_what_a_killed_or_late_writer_left_is_cleared_away(build, tiny, tmp_path):
     build(tiny).ok()
     clean = contents(tmp_path / "corpus")
-    for name in (
-        "work/0/parts/late.arrow",
-        "triplets/g0000-000009-abc.tar",
-        "manifest.json.0123456789ab.partial",
-    ):
+    for name in ("work/0/parts/late.arrow", "triplets/g0000-000009-abc.tar", "manifest.json.0123456789ab.partial"):
         Path(tmp_path, "corpus", name).parent.mkdir(parents=True, exist_ok=True)
         Path(tmp_path, "corpus", name).touch()
     Path(tmp_path, "corpus/notes.txt").write_bytes(b"mine")

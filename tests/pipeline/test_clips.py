@@ -76,6 +76,4 @@ def test_broken_sound_costs_only_the_sound(tmp_path, frames):
     path.write_bytes(content)
     row, same_triplets, mute = mine(path)
     assert (row.status, same_triplets) == ("ok", triplets)
-    assert [(clip["f07.jpg"], clip["sound"]) for clip in mute] == [
-        (clip["f07.jpg"], "none") for clip in clips
-    ]
+    assert [(clip["f07.jpg"], clip["sound"]) for clip in mute] == [(clip["f07.jpg"], "none") for clip in clips]

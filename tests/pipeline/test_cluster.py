@@ -57,9 +57,7 @@ class TestOneMachine:
             while not done.is_set():
                 for worker in psutil.Process().children(recursive=True):
                     with contextlib.suppress(psutil.Error):
-                        if worker.name().startswith("ray::") and any(
-                            f.path == str(fatal) for f in worker.open_files()
-                        ):
+                        if worker.name().startswith("ray::") and any(f.path == str(fatal) for f in worker.open_files()):
                             worker.send_signal(signal.SIGKILL)
                             crashed.add(worker.pid)
                 time.sleep(0.02)
@@ -112,8 +110,7 @@ def test_a_build_stopped_and_then_killed_ends_with_the_same_bytes(many, clean, t
         kill(family(process))
     left = 12 - len(receipts(tmp_path))
     assert (
-        0 < left < 11
-        and f"Mining: 0/{left}\n" in patchtrail("build", many, "--out", tmp_path, "--workers", 0).ok().err
+        0 < left < 11 and f"Mining: 0/{left}\n" in patchtrail("build", many, "--out", tmp_path, "--workers", 0).ok().err
     )
     assert shard_bytes(tmp_path) == clean and not (tmp_path / "work").exists()
 
@@ -152,20 +149,10 @@ def test_a_local_build_reaches_only_loopback(videos, tmp_path):
     isolated = [program("unshare"), "--net", *(["--map-root-user"] if os.geteuid() else [])]
     if subprocess.run([*isolated, "true"]).returncode:
         pytest.skip("needs leave to make a network namespace")
-    trace = [
-        program("strace"),
-        "-f",
-        "--seccomp-bpf",
-        "-e",
-        "trace=bind,connect,sendto",
-        "-o",
-        tmp_path / "trace",
-    ]
+    trace = [program("strace"), "-f", "--seccomp-bpf", "-e", "trace=bind,connect,sendto", "-o", tmp_path / "trace"]
     build = [BIN / "patchtrail", "build", videos / "0.mp4", "--out", tmp_path / "corpus", "--workers", 1]
     assert "1 ok" in finished(
         *isolated, "sh", "-c", f'{program("ip")} link set lo up && exec "$@"', "-", *trace, *build
     )
-    addresses = set(
-        re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]*)"', (tmp_path / "trace").read_text())
-    )
+    addresses = set(re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]*)"', (tmp_path / "trace").read_text()))
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}

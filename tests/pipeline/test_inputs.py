@@ -79,9 +79,7 @@ def test_an_ambiguous_list_is_refused_with_the_cause(tmp_path, name, content, ca
 def test_entries_that_cannot_be_opened_are_kept_with_their_problem(tmp_path):
     os.mkfifo(tmp_path / "pipe.mp4")
     (tmp_path / "link.mp4").symlink_to("nowhere")
-    (tmp_path / "l.txt").write_text(
-        "gone.mp4\nlink.mp4\npipe.mp4\nftp://me:hunter2@127.0.0.1/v.mp4?token=hunter2\n"
-    )
+    (tmp_path / "l.txt").write_text("gone.mp4\nlink.mp4\npipe.mp4\nftp://me:hunter2@127.0.0.1/v.mp4?token=hunter2\n")
     inputs = find_inputs([str(tmp_path / "l.txt")]).inputs
     assert len({item.problem for item in inputs} - {""}) == 4
     assert "hunter2" not in str(inputs)

@@ -21,13 +21,7 @@ def frames():
 
 @pytest.mark.parametrize(
     ("name", "codec"),
-    [
-        ("a.mp4", "libx264"),
-        ("a.mkv", "libx264"),
-        ("a.ts", "libx264"),
-        ("a.avi", "mpeg4"),
-        ("a.mpg", "mpeg2video"),
-    ],
+    [("a.mp4", "libx264"), ("a.mkv", "libx264"), ("a.ts", "libx264"), ("a.avi", "mpeg4"), ("a.mpg", "mpeg2video")],
 )
 def test_good_frames_are_used_on_both_sides_of_damage_and_nothing_crosses_it(tmp_path, frames, name, codec):
     path = save(tmp_path / name, frames, codec, fps=20, options={"g": "10"})
@@ -58,9 +52,7 @@ def test_a_file_cut_short_is_partial(tmp_path, frames, name):
     assert row.status == "partial" and 30 < row.frames < 70 and triplets
 
 
-@pytest.mark.parametrize(
-    ("second_size", "second_start"), [((320, 180), 0), ((320, 180), 90_000), ((160, 120), 40)]
-)
+@pytest.mark.parametrize(("second_size", "second_start"), [((320, 180), 0), ((320, 180), 90_000), ((160, 120), 40)])
 def test_a_splice_starts_a_new_shot_and_time_keeps_rising(tmp_path, frames, second_size, second_start):
     second = [each[: second_size[1], : second_size[0]] for each in frames[40:80]]
     halves = (
@@ -70,15 +62,11 @@ def test_a_splice_starts_a_new_shot_and_time_keeps_rising(tmp_path, frames, seco
     (tmp_path / "both.ts").write_bytes(b"".join(half.read_bytes() for half in halves))
     row, _, clips = mine(tmp_path / "both.ts", clip_every_seconds=0.1)
     assert (row.status, row.frames) == ("ok", 80) and row.seconds == pytest.approx(4, abs=0.11)
-    assert {(clip["shot"], time > 1.92) for clip in clips for time in clip["times"]} == {
-        (0, False),
-        (1, True),
-    }
+    assert {(clip["shot"], time > 1.92) for clip in clips for time in clip["times"]} == {(0, False), (1, True)}
 
 
 @pytest.mark.parametrize(
-    "script",
-    ["#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\n{}\n#EXT-X-ENDLIST\n", "ffconcat version 1.0\nfile {}\n"],
+    "script", ["#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\n{}\n#EXT-X-ENDLIST\n", "ffconcat version 1.0\nfile {}\n"]
 )
 def test_a_playlist_posing_as_a_video_opens_nothing(tmp_path, frames, monkeypatch, script):
     monkeypatch.chdir(tmp_path)
@@ -119,10 +107,7 @@ def test_the_shared_odd_files(shared, tmp_path, patchtrail):
     failed = {name: row["reason"] for name, row in rows.items() if row["status"] == "failed"}
     assert failed.keys() == {"trunc_nomoov.mp4", "empty.mp4", "html.mp4", "audio_cover.mp4"}
     assert len(set(failed.values())) == 4
-    assert {name for name, row in rows.items() if row["status"] == "partial"} == {
-        "trunc_tail.mp4",
-        "damaged.mp4",
-    }
+    assert {name for name, row in rows.items() if row["status"] == "partial"} == {"trunc_tail.mp4", "damaged.mp4"}
     for name, row in rows.items():
         if row["status"] == "ok" and not name.startswith("colour"):
             assert (row["frames"], row["width"], row["height"]) == ODD.get(name, (60, 160, 120)), name

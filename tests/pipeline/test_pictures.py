@@ -50,12 +50,8 @@ WAYS = {
     "quarter.mp4": lambda path: save(path, [np.rot90(each, -1) for each in frames()], prepare=turned(90)),
     "three-quarters.mov": lambda path: save(path, [np.rot90(each) for each in frames()], prepare=turned(-90)),
     "half.mp4": lambda path: save(path, [np.rot90(each, 2) for each in frames()], prepare=turned(180)),
-    "mirrored.mp4": lambda path: save(
-        path, [each[:, ::-1] for each in frames()], prepare=turned(0, hflip=True)
-    ),
-    "anamorphic.mp4": lambda path: save(
-        path, [cv2.resize(each, (360, 272)) for each in frames()], prepare=wide_pixels
-    ),
+    "mirrored.mp4": lambda path: save(path, [each[:, ::-1] for each in frames()], prepare=turned(0, hflip=True)),
+    "anamorphic.mp4": lambda path: save(path, [cv2.resize(each, (360, 272)) for each in frames()], prepare=wide_pixels),
     "interlaced.ts": woven,
     "variable.mkv": uneven,
     "10-bit.mp4": lambda path: save(path, frames(), pixels="yuv420p10le", matrix="BT2020"),
@@ -79,9 +75,7 @@ def test_triplets_and_clips_show_the_true_picture_at_their_box_and_time(tmp_path
     assert 5 <= len(triplets) <= 6 and len(clips) == 1
     for triplet in triplets:
         assert SCENE.judge(triplet["times"], triplet["boxes"])[0] is not None
-        for view, time, box in zip(
-            ("anchor", "mid1", "mid2", "positive"), triplet["times"], triplet["boxes"]
-        ):
+        for view, time, box in zip(("anchor", "mid1", "mid2", "positive"), triplet["times"], triplet["boxes"]):
             assert levels_apart(triplet[f"{view}.jpg"], truth(round(time * 30) / 30), box) < 4
     for number, time in enumerate(clips[0]["times"]):
         assert levels_apart(clips[0][f"f{number:02d}.jpg"], truth(round(time * 30) / 30)) < 4
@@ -107,31 +101,18 @@ def test_old_codecs_and_tiny_frames_give_what_ffmpeg_shows(tmp_path, name, codec
     with av.open(path) as container, path.open("rb") as file, open_decoder(file, path.suffix, 0.1) as decoder:
         picture = next(decoder.moments()).picture
         ours = picture.bgr((0, 0, *picture.display.size), size)
-        assert (
-            np.abs(ours - next(container.decode(video=0)).to_ndarray(format="bgr24").astype(int)).mean() < 3
-        )
+        assert np.abs(ours - next(container.decode(video=0)).to_ndarray(format="bgr24").astype(int)).mean() < 3
 
 
-@pytest.mark.parametrize(
-    ("transfer", "signals"), [(16, (0.38, 0.58, 0.66, 0.75)), (18, (0.38, 0.75, 0.88, 1.0))]
-)
+@pytest.mark.parametrize(("transfer", "signals"), [(16, (0.38, 0.58, 0.66, 0.75)), (18, (0.38, 0.75, 0.88, 1.0))])
 def test_hdr_keeps_its_mid_tones_and_rolls_off_its_highlights(tmp_path, transfer, signals):
     """The signals are those of ITU-R BT.2408 for a grey card and for white, then two highlights."""
 
     def tag(stream):
         stream.codec_context.color_trc, stream.codec_context.color_primaries = transfer, 9
 
-    steps = (
-        (np.array(signals) * 255)
-        .round()
-        .astype(np.uint8)
-        .repeat(16)[None, :, None]
-        .repeat(16, 0)
-        .repeat(3, 2)
-    )
+    steps = (np.array(signals) * 255).round().astype(np.uint8).repeat(16)[None, :, None].repeat(16, 0).repeat(3, 2)
     path = save(tmp_path / "hdr.mp4", [steps], pixels="yuv420p10le", matrix="BT2020", prepare=tag)
     with path.open("rb") as file, open_decoder(file, "", 0.1) as decoder:
-        card, white, bright, brightest = next(decoder.moments()).picture.bgr((0, 0, 64, 16), (64, 16))[
-            8, 8::16, 1
-        ]
+        card, white, bright, brightest = next(decoder.moments()).picture.bgr((0, 0, 64, 16), (64, 16))[8, 8::16, 1]
     assert 100 < card < 125 and 215 < white < bright < brightest < 255

@@ -15,9 +15,7 @@ def mined(tmp_path, scene, **settings):
     return mine(scene.write(tmp_path / "scene.mp4", fps=20), **settings)
 
 
-@pytest.mark.parametrize(
-    "kind", [{}, {"pan": True}, {"posts": True}, {"pan": True, "bars": True, "clock": True}]
-)
+@pytest.mark.parametrize("kind", [{}, {"pan": True}, {"posts": True}, {"pan": True, "bars": True, "clock": True}])
 def test_each_moving_thing_gives_true_tracks_half_a_second_apart(tmp_path, kind):
     scene = Scene(11, seconds=4, size=SIZE, **kind)
     _, triplets, _ = mined(tmp_path, scene)
@@ -44,14 +42,9 @@ def test_boxes_follow_the_things_size(tmp_path):
 
 @pytest.mark.parametrize("event", ["cut", "fade", "dissolve", "flash"])
 def test_nothing_crosses_the_end_of_a_shot(tmp_path, event):
-    row, triplets, clips = mined(
-        tmp_path, Scene(13, seconds=4, size=SIZE, event=event), clip_every_seconds=0.1
-    )
+    row, triplets, clips = mined(tmp_path, Scene(13, seconds=4, size=SIZE, event=event), clip_every_seconds=0.1)
     for samples in (triplets, clips):
-        assert {(each["times"][0] < 2, each["times"][-1] < 2) for each in samples} == {
-            (True, True),
-            (False, False),
-        }
+        assert {(each["times"][0] < 2, each["times"][-1] < 2) for each in samples} == {(True, True), (False, False)}
     assert row.dropped["cut"] > 0
 
 

@@ -87,29 +87,14 @@ def shards_at(url):
     return {name: content for name, content in stored(url).items() if name.startswith(("triplets", "clips"))}
 
 
-def test_a_corpus_in_a_bucket_is_built_inspected_verified_and_trained_on(
-    bucket, on_disk, patchtrail, tmp_path
-):
+def test_a_corpus_in_a_bucket_is_built_inspected_verified_and_trained_on(bucket, on_disk, patchtrail, tmp_path):
     patchtrail("build", f"{bucket}/videos", "--out", f"{bucket}/corpus", *SMALL).ok()
     assert shards_at(f"{bucket}/corpus") == on_disk
     assert "2 ok" in patchtrail("inspect", f"{bucket}/corpus/").ok().out
     patchtrail("verify", f"{bucket}/corpus").ok()
-    tiny = (
-        "--objective",
-        "info-nce",
-        "--encoder",
-        "small",
-        "--image-size",
-        16,
-        "--batch-size",
-        4,
-        "--steps",
-        2,
-    )
+    tiny = ("--objective", "info-nce", "--encoder", "small", "--image-size", 16, "--batch-size", 4, "--steps", 2)
     patchtrail("train", f"{bucket}/corpus", "--out", tmp_path, *tiny).ok()
-    assert (
-        "Nothing new" in patchtrail("build", f"{bucket}/videos", "--out", f"{bucket}/corpus", *SMALL).ok().out
-    )
+    assert "Nothing new" in patchtrail("build", f"{bucket}/videos", "--out", f"{bucket}/corpus", *SMALL).ok().out
     everything = b"".join(stored(f"{bucket}/corpus").values()) + (tmp_path / "config.toml").read_bytes()
     assert b"test-secret" not in everything and b"test-key-id" not in everything
 
@@ -128,9 +113,7 @@ def test_objects_globs_and_lists_name_videos_past_the_thousandth_key(bucket, pat
         assert listed(name).splitlines()[0] == f"{bucket}/videos/deep/動画[1]#2.MP4"
 
 
-def test_a_server_that_fails_now_and_then_or_cuts_downloads_changes_nothing(
-    bucket, proxy, on_disk, patchtrail
-):
+def test_a_server_that_fails_now_and_then_or_cuts_downloads_changes_nothing(bucket, proxy, on_disk, patchtrail):
     requests, cut = count(), set()
 
     def mischief(method, path):
@@ -163,9 +146,7 @@ def test_a_refused_request_fails_the_build_and_blames_no_video(
 
 
 def test_a_missing_bucket_is_named(proxy, videos, patchtrail):
-    patchtrail("build", videos, "--out", "s3://absent/corpus", *SMALL).refused(
-        "s3://absent", "does not exist", code=1
-    )
+    patchtrail("build", videos, "--out", "s3://absent/corpus", *SMALL).refused("s3://absent", "does not exist", code=1)
 
 
 def test_credentials_in_a_url_are_refused_without_being_repeated(patchtrail):

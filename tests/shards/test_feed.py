@@ -18,8 +18,7 @@ def take(feed, start, count, slots=slice(None)):
 
 @settings(max_examples=12)
 @given(
-    st.lists(st.lists(st.integers(12, 90), min_size=1, max_size=3), min_size=2, max_size=3)
-    | st.just([[200]]),
+    st.lists(st.lists(st.integers(12, 90), min_size=1, max_size=3), min_size=2, max_size=3) | st.just([[200]]),
     st.sampled_from([2, 3, 4, 24]),
     st.integers(0, 30),
     st.sampled_from([PAIR, 2]),
@@ -29,9 +28,7 @@ def test_ranks_share_out_the_steps_of_one_process(generations, world, start, vie
         feed = Feed(make_corpus(folder, generations, pictures=False), "triplets", views, 24, seed=5)
         share = 24 // world
         ranks = [take(feed, start, 6, slice(rank * share, (rank + 1) * share)) for rank in range(world)]
-        assert [[item for rank in step for item in rank] for step in zip(*ranks)] == take(feed, 0, start + 6)[
-            start:
-        ]
+        assert [[item for rank in step for item in rank] for step in zip(*ranks)] == take(feed, 0, start + 6)[start:]
 
 
 def test_each_item_has_its_own_bytes_times_and_videos(tmp_path):
@@ -53,9 +50,7 @@ def test_damage_costs_only_the_sample_whose_wanted_member_has_it(tmp_path):
     (before,) = take(feed, 0, 1)
     damage(tmp_path, "s3")
     damage(tmp_path, "s4", "mid1.jpg")
-    assert take(feed, 0, 1) == [
-        [item._replace(members=None) if item.key == "s3" else item for item in before]
-    ]
+    assert take(feed, 0, 1) == [[item._replace(members=None) if item.key == "s3" else item for item in before]]
 
 
 def test_a_shard_cut_short_loses_its_tail(tmp_path):

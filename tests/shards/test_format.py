@@ -35,14 +35,10 @@ def test_dalis_own_reader_reads_every_sample(corpus, stream):
     pipeline = dali.Pipeline(len(expected), 1, None)
     with pipeline:
         indexes = [str(tar.with_suffix(".idx")) for tar in tars]
-        jpegs = dali.fn.readers.webdataset(
-            paths=list(map(str, tars)), index_paths=indexes, ext=[STREAMS[stream]]
-        )
+        jpegs = dali.fn.readers.webdataset(paths=list(map(str, tars)), index_paths=indexes, ext=[STREAMS[stream]])
         pipeline.set_outputs(jpegs, dali.fn.decoders.image(jpegs))
     read, _ = pipeline.run()
-    assert [read.at(row).tobytes() for row in range(len(read))] == [
-        sample[STREAMS[stream]] for sample in expected
-    ]
+    assert [read.at(row).tobytes() for row in range(len(read))] == [sample[STREAMS[stream]] for sample in expected]
 
 
 def test_the_index_is_what_wds2idx_writes(corpus, tmp_path):
@@ -84,11 +80,7 @@ def test_verify_names_each_damaged_or_missing_file(corpus, tmp_path, patchtrail)
 
 
 @pytest.mark.parametrize(
-    "files",
-    [
-        {"cpu.max": "150000 100000\n"},
-        {"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"},
-    ],
+    "files", [{"cpu.max": "150000 100000\n"}, {"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}]
 )
 def test_the_cpu_count_follows_a_containers_limit(tmp_path, files):
     (tmp_path / "cpu").mkdir()

@@ -32,9 +32,7 @@ def test_starting_late_gives_the_same_steps(sizes, batch, seed, start):
 
 
 def test_epochs_and_seeds_differ_in_order_and_in_what_is_left_over():
-    epochs = [
-        steps(Order([700, 333], 100, seed), epoch * 10, 10).ravel() for seed in (0, 1) for epoch in range(4)
-    ]
+    epochs = [steps(Order([700, 333], 100, seed), epoch * 10, 10).ravel() for seed in (0, 1) for epoch in range(4)]
     assert len({tuple(each) for each in epochs}) == 8
     assert len({frozenset(range(1033)) - frozenset(each) for each in epochs}) == 8
 

@@ -45,14 +45,10 @@ def make_corpus(folder, generations, pictures=True):
         shards = []
         for position, size in enumerate(sizes):
             samples = [triplet(n, checksum(b"%d" % (n % 50)), pictures) for n in range(number, number + size)]
-            shards.append(
-                write_shard(corpus.store, "triplets", commit.shard_name(corpus, position, "0"), samples)
-            )
+            shards.append(write_shard(corpus.store, "triplets", commit.shard_name(corpus, position, "0"), samples))
             number += size
         rows = [Video(f"source{number}", "ok", "0" * 32, triplets=sum(sizes))]
-        corpus = commit.commit(
-            corpus, shards, rows, release="", libraries={}, passed_over=0, own_negatives=False
-        )
+        corpus = commit.commit(corpus, shards, rows, release="", libraries={}, passed_over=0, own_negatives=False)
     return corpus
 
 
@@ -64,25 +60,17 @@ def samples_of(folder, stream="triplets"):
             for member in tar:
                 key, _, name = member.name.partition(".")
                 content = tar.extractfile(member).read()
-                samples.setdefault(key, {"key": key}).update(
-                    json.loads(content) if name == "json" else {name: content}
-                )
+                samples.setdefault(key, {"key": key}).update(json.loads(content) if name == "json" else {name: content})
     return list(samples.values())
 
 
 def rows_of(folder):
     """The catalog, by file name."""
-    return {
-        Path(row["source"]).name: row for row in pq.read_table(Path(folder, "videos.parquet")).to_pylist()
-    }
+    return {Path(row["source"]).name: row for row in pq.read_table(Path(folder, "videos.parquet")).to_pylist()}
 
 
 def contents(folder, pattern="**/*"):
-    return {
-        str(path.relative_to(folder)): path.read_bytes()
-        for path in Path(folder).glob(pattern)
-        if path.is_file()
-    }
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).glob(pattern) if path.is_file()}
 
 
 def shard_bytes(folder):

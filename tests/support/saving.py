@@ -23,18 +23,13 @@ def save(path, frames, codec="libx264", pixels="yuv420p", fps=30, ticks=None, ma
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt = pixels
         if pixels.startswith("yuv"):
-            stream.codec_context.colorspace, stream.codec_context.color_range = (
-                MATRICES[matrix],
-                1 + full_range,
-            )
+            stream.codec_context.colorspace, stream.codec_context.color_range = (MATRICES[matrix], 1 + full_range)
         if prepare:
             prepare(stream)
         packets = sound.packets(container) if sound else []
         for tick, rgb in zip(ticks or range(len(frames)), frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
-            frame = frame.reformat(
-                format=pixels, dst_colorspace=MATRICES[matrix], dst_color_range=1 + full_range
-            )
+            frame = frame.reformat(format=pixels, dst_colorspace=MATRICES[matrix], dst_color_range=1 + full_range)
             frame.pts, frame.time_base = tick, Fraction(1, fps)
             packets += stream.encode(frame)
         packets += stream.encode(None)
@@ -59,9 +54,7 @@ class Sound:
         stream = container.add_stream(self.codec, self.rate, layout=self.layout)
         times = self.start + np.arange(round(self.seconds * self.rate)) / self.rate
         wave = (
-            0.5
-            * np.sin(2 * np.pi * 1000 * times)
-            * sum((beep <= times) & (times < beep + 0.05) for beep in self.beeps)
+            0.5 * np.sin(2 * np.pi * 1000 * times) * sum((beep <= times) & (times < beep + 0.05) for beep in self.beeps)
         )
         channels = np.tile(wave.astype(np.float32), (av.AudioLayout(self.layout).nb_channels, 1))
         frame = av.AudioFrame.from_ndarray(channels, "fltp", self.layout)

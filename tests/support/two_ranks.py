@@ -24,9 +24,7 @@ def losses_and_gradients(world):
         images, sounds, labelled = (each.chunk(world.size)[world.rank].to(world.device) for each in whole)
         batch = Batch(images, [], [], None, None, [], sounds)
         classes = (torch.arange(12) % 3).to(world.device)
-        lesson = Lesson(
-            batch, torch.randint(5, (12, views)), torch.arange(12) != 7, 0.9, 5, (labelled, classes)
-        )
+        lesson = Lesson(batch, torch.randint(5, (12, views)), torch.arange(12) != 7, 0.9, 5, (labelled, classes))
         forward = DistributedDataParallel(model) if world.size > 1 else model
         loss, _ = forward(lesson)
         loss.backward()

@@ -12,9 +12,7 @@ from runs import logged
 def test_the_demo_runs_from_a_wheel_beside_a_users_own_train_and_tools(tmp_path):
     source, site, home = (tmp_path / name for name in ("source", "site", "home"))
     shutil.copytree(
-        ROOT,
-        source,
-        ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "patchtrail-demo", "build"),
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__", "patchtrail-demo", "build")
     )
     finished(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

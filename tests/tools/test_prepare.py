@@ -31,9 +31,5 @@ def test_cifar_becomes_a_folder_for_each_class(tmp_path, patchtrail):
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     patchtrail("prepare", tmp_path / "c.tar.gz", "--out", tmp_path / "out").ok()
-    assert sorted(contents(tmp_path / "out")) == [
-        "test/dog/00002.png",
-        "train/dog/00000.png",
-        "train/dog/00001.png",
-    ]
+    assert sorted(contents(tmp_path / "out")) == ["test/dog/00002.png", "train/dog/00000.png", "train/dog/00001.png"]
     assert Image.open(tmp_path / "out/test/dog/00002.png").getpixel((5, 5)) == (9, 8, 7)

@@ -16,12 +16,9 @@ AS_TEXT = "&lt;img src=x onerror=document.body.remove()&gt;&amp;amp;"
 
 def shown(page):
     """The page's DOM once loaded, and how many colours a screenshot of it has."""
-    quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-    options = [
-        *quiet.split(),
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
+    quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    quiet += " --disable-component-update --disable-sync"
+    options = [*quiet.split(), "--host-resolver-rules=MAP * ~NOTFOUND", *["--no-sandbox"] * (os.geteuid() == 0)]
     shot = page.with_suffix(".png")
     browser = program("chromium", "chromium-browser", "google-chrome")
     dom = finished(
@@ -60,16 +57,10 @@ def test_a_low_yield_gets_advice(tmp_path, patchtrail):
 
 def test_a_run_page_has_its_charts_and_neighbours_and_outlives_its_corpus(corpus, tmp_path, patchtrail):
     copy = shutil.copytree(corpus, tmp_path / "c")
-    patchtrail(
-        "train", copy, "--out", tmp_path / HOSTILE, "--objective", "info-nce", "--steps", 5, *TINY
-    ).ok()
+    patchtrail("train", copy, "--out", tmp_path / HOSTILE, "--objective", "info-nce", "--steps", 5, *TINY).ok()
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     dom, colours = shown(tmp_path / "r.html")
-    assert (
-        f"Run {AS_TEXT}" in dom
-        and dom.count("<polyline") == dom.count('class="query"') == 4
-        and colours > 5000
-    )
+    assert f"Run {AS_TEXT}" in dom and dom.count("<polyline") == dom.count('class="query"') == 4 and colours > 5000
     shutil.rmtree(copy)
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     assert "is not a corpus" in (tmp_path / "r.html").read_text()

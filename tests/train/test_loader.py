@@ -22,9 +22,7 @@ DECODERS = ["dali", "torchvision"] if sys.platform == "linux" else ["torchvision
 
 
 def take(corpus, count=1, batch_size=8, image_size=24, **options):
-    return list(
-        islice(Loader(corpus, batch_size=batch_size, image_size=image_size, device="cpu", **options), count)
-    )
+    return list(islice(Loader(corpus, batch_size=batch_size, image_size=image_size, device="cpu", **options), count))
 
 
 def levels(images):
@@ -52,9 +50,7 @@ def test_pixels_are_the_same_for_any_world_size_and_start(corpus, stream, decode
     options = {"stream": stream, "decoder": decoder, "batch_size": 12, "seed": 3}
     whole = take(corpus, 9, **options)[6:]
     for world in (2, 3):
-        ranks = [
-            take(corpus, 3, start_step=6, rank=rank, world_size=world, **options) for rank in range(world)
-        ]
+        ranks = [take(corpus, 3, start_step=6, rank=rank, world_size=world, **options) for rank in range(world)]
         for step, *shares in zip(whole, *ranks):
             assert [key for share in shares for key in share.keys] == step.keys
             assert torch.equal(torch.cat([share.images for share in shares]), step.images)
@@ -65,9 +61,7 @@ def test_each_epoch_augments_anew_and_stays_between_black_and_white(tmp_path):
     first, second = take(tmp_path, 2, start_step=10**6)
     again = second.images[[second.keys.index(key) for key in first.keys]]
     assert (first.images - again).abs().mean(dim=(2, 3, 4)).min() > 0.01
-    assert levels(first.images).min() == pytest.approx(0, abs=0.01) and levels(
-        first.images
-    ).max() == pytest.approx(255)
+    assert levels(first.images).min() == pytest.approx(0, abs=0.01) and levels(first.images).max() == pytest.approx(255)
 
 
 @pytest.mark.parametrize(("shared", "alike"), [(True, True), (False, False)])
@@ -79,9 +73,7 @@ def test_views_share_one_crop_flip_and_colour_when_asked(corpus, shared, alike):
 @given(st.integers(1, 400), st.integers(1, 400), st.floats(0.01, 1), st.integers(0, 1000))
 def test_crops_lie_inside_the_picture(width, height, min_crop, seed):
     draws = np.random.default_rng(seed).random((50, 2, DRAWS_PER_VIEW))
-    x, y, across, down = make_recipe(
-        Augment(min_crop=min_crop), draws, np.tile([width, height], (50, 1))
-    ).crops.T
+    x, y, across, down = make_recipe(Augment(min_crop=min_crop), draws, np.tile([width, height], (50, 1))).crops.T
     assert min(x.min(), y.min(), across.min() - 1, down.min() - 1) >= 0
     assert (x + across).max() <= width and (y + down).max() <= height
 
@@ -89,9 +81,7 @@ def test_crops_lie_inside_the_picture(width, height, min_crop, seed):
 @pytest.mark.parametrize("stream", ["triplets", "clips"])
 def test_the_two_decoders_agree(corpus, stream):
     pytest.importorskip("nvidia.dali")
-    dali, torchvision = (
-        levels(take(corpus, stream=stream, decoder=decoder)[0].images) for decoder in DECODERS
-    )
+    dali, torchvision = (levels(take(corpus, stream=stream, decoder=decoder)[0].images) for decoder in DECODERS)
     assert np.abs(dali - torchvision).mean(axis=(2, 3, 4)).max() < 1.5
 
 
@@ -101,9 +91,7 @@ def test_a_damaged_sample_keeps_its_slot_and_is_masked(tmp_path):
     damage(tmp_path, "s2")
     (after,) = take(tmp_path)
     assert after.keys == before.keys and after.valid.tolist() == [key != "s2" for key in after.keys]
-    assert (
-        torch.equal(after.images[after.valid], before.images[after.valid]) and after.images.isfinite().all()
-    )
+    assert torch.equal(after.images[after.valid], before.images[after.valid]) and after.images.isfinite().all()
 
 
 def test_sound_comes_with_audible_clips(corpus):
@@ -115,9 +103,7 @@ def test_sound_comes_with_audible_clips(corpus):
 
 def test_a_loader_can_keep_to_earlier_generations(tmp_path):
     make_corpus(tmp_path, [[8], [30]])
-    assert {key for batch in take(tmp_path, 4, generations=1) for key in batch.keys} == {
-        f"s{n}" for n in range(8)
-    }
+    assert {key for batch in take(tmp_path, 4, generations=1) for key in batch.keys} == {f"s{n}" for n in range(8)}
 
 
 @pytest.mark.parametrize(
@@ -141,7 +127,9 @@ def test_a_dropped_loader_frees_its_threads(corpus):
 
 
 def test_a_live_loader_does_not_block_exit(corpus):
-    script = f"from patchtrail.train import Loader; it = iter(Loader({str(corpus)!r}, batch_size=4)); print(next(it).images.shape)"
+    script = (
+        f"import patchtrail.train as t; it = iter(t.Loader('{corpus}', batch_size=4)); print(next(it).images.shape)"
+    )
     assert "4, 3, 3, 112, 112" in finished(sys.executable, "-c", script)
 
 

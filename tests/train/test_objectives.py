@@ -67,24 +67,17 @@ def test_wang_gupta_takes_random_negatives_and_later_the_hardest(progress, harde
     for i in ROWS:
         others = [points[j, view] for j, view in product(ROWS, (1, 2)) if videos[j, view] != videos[i, 0]]
         hinges = sorted(
-            (
-                max(0, 0.5 - cosine(points[i, 0], points[i, 1]) + cosine(points[i, 0], other))
-                for other in others
-            ),
+            (max(0, 0.5 - cosine(points[i, 0], points[i, 1]) + cosine(points[i, 0], other)) for other in others),
             reverse=True,
         )
         expected.append((sum(hinges[:hardest]) + (4 - hardest) * mean(hinges[hardest:])) / 4)
-    assert mean(float(objective(codes, samples)) for _ in range(200)) == pytest.approx(
-        mean(expected), rel=0.03
-    )
+    assert mean(float(objective(codes, samples)) for _ in range(200)) == pytest.approx(mean(expected), rel=0.03)
 
 
 def test_stavens_thrun():
     objective, codes, samples = case("stavens-thrun", 4)
     points = objective.head(codes)
-    pull = mean(
-        float((track[a] - track[b]).norm()) ** 2 for track in points for a, b in permutations(range(4), 2)
-    )
+    pull = mean(float((track[a] - track[b]).norm()) ** 2 for track in points for a, b in permutations(range(4), 2))
     push = mean(
         max(0, 1.4 - float((u - v).norm())) ** 2
         for one, other in permutations(points, 2)
@@ -95,8 +88,9 @@ def test_stavens_thrun():
 
 def test_mobahi():
     objective, codes, samples = case("mobahi", 2)
+    codes /= 4
     distance = {(i, j): float((codes[i, 0] - codes[j, 1]).abs().mean()) for i, j in product(ROWS, ROWS)}
-    push = mean(max(0, 1 - distance[pair]) for pair in permutations(ROWS, 2))
+    push = mean(max(0, 0.3 - distance[pair]) for pair in permutations(ROWS, 2))
     assert push > 0 and close(objective(codes, samples), mean(distance[i, i] for i in ROWS) + push)
 
 
@@ -107,9 +101,7 @@ def test_info_nce():
     def weight(one, other):
         return math.exp(cosine(points[one], points[other]) / 0.2)
 
-    terms = [
-        -math.log(weight(u, (u[0], 1 - u[1])) / sum(weight(u, v) for v in views if v != u)) for u in views
-    ]
+    terms = [-math.log(weight(u, (u[0], 1 - u[1])) / sum(weight(u, v) for v in views if v != u)) for u in views]
     assert close(objective(codes, samples), mean(terms))
 
 
@@ -137,7 +129,7 @@ def test_straighten():
     covariance = paths.flatten(end_dim=1).T.cov()
     variance = mean(abs(1 - math.sqrt(covariance[k, k] + 1e-4)) for k in range(16))
     correlation = sum(float(covariance[pair]) ** 2 for pair in permutations(range(16), 2)) / 16
-    assert close(objective(codes, samples), 7.5 * curvature(paths) + 15 * variance + correlation)
+    assert close(objective(codes, samples), 7.5 * curvature(paths) + 15 * variance + 5 * correlation)
 
 
 def test_slow_features_is_the_squared_change_of_whitened_outputs():
@@ -155,13 +147,9 @@ def test_slow_autoencoder():
     hidden = objective.head(codes)
     error = (objective.decoder(hidden) - samples.pictures(16)).square().mean()
     change = mean(
-        abs(float(one.norm() - other.norm()))
-        for pair in hidden
-        for one, other in zip(*(h.split(4) for h in pair))
+        abs(float(one.norm() - other.norm())) for pair in hidden for one, other in zip(*(h.split(4) for h in pair))
     )
-    assert close(
-        objective(codes, samples), error + 0.02 * hidden.abs().mean() + objective.slowness_weight * change
-    )
+    assert close(objective(codes, samples), error + 0.02 * hidden.abs().mean() + objective.slowness_weight * change)
 
 
 def test_temporal_context():
@@ -183,9 +171,7 @@ def test_the_lstm_autoencoder_never_sees_the_future_that_it_draws():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_identical_still_samples_give_finite_gradients(name):
     views = find_objective(name).views
-    objective, codes, samples = case(
-        name, 4 if views == "all" else views if isinstance(views, int) else len(views)
-    )
+    objective, codes, samples = case(name, 4 if views == "all" else views if isinstance(views, int) else len(views))
     codes = torch.ones_like(codes, requires_grad=True)
     objective(codes, samples).backward()
     assert codes.grad.isfinite().all()

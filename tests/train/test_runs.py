@@ -18,16 +18,7 @@ from patchtrail.train.objectives import BUILT_IN
 def train(patchtrail, corpus, tmp_path):
     def run(*arguments, objective="info-nce", steps=6, source=corpus):
         return patchtrail(
-            "train",
-            source,
-            "--out",
-            tmp_path / "run",
-            "--objective",
-            objective,
-            "--steps",
-            steps,
-            *TINY,
-            *arguments,
+            "train", source, "--out", tmp_path / "run", "--objective", objective, "--steps", steps, *TINY, *arguments
         )
 
     return run
@@ -54,9 +45,7 @@ def test_each_objective_goes_on_exactly_from_a_checkpoint(train, run, patchtrail
     unbroken, weights = logged(run), checkpoints(run)[-1].read_bytes()
     earlier = rewind(run, 2)
     assert "resuming from step 2" in patchtrail("train", corpus, "--out", run).ok().err
-    assert logged(run, "step") == [1, 2, 3, 4, 5, 6] and (run / "metrics.jsonl").read_text().startswith(
-        earlier
-    )
+    assert logged(run, "step") == [1, 2, 3, 4, 5, 6] and (run / "metrics.jsonl").read_text().startswith(earlier)
     assert logged(run) == unbroken and checkpoints(run)[-1].read_bytes() == weights
 
 
@@ -72,10 +61,7 @@ def test_a_run_holds_its_settings_events_and_last_checkpoints(train, run, tmp_pa
     )
     train("--config", tmp_path / "c.toml").ok()
     config = tomllib.loads((run / "config.toml").read_text())
-    assert (
-        config.items()
-        >= {"format": 1, "steps": 6, "learning_rate": 0.01, "flip": False, "min_crop": 0.3}.items()
-    )
+    assert config.items() >= {"format": 1, "steps": 6, "learning_rate": 0.01, "flip": False, "min_crop": 0.3}.items()
     assert [path.stem[-1] for path in checkpoints(run)] == ["4", "5", "6"]
     events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("loss")
     assert [event.value for event in events] == pytest.approx(logged(run))
@@ -100,9 +86,7 @@ def test_a_finished_run_says_so_and_other_settings_or_data_are_refused(train, ru
     train().refused("format 2", "upgrade")
 
 
-def test_a_run_keeps_to_its_generation_as_the_corpus_grows_and_moves(
-    train, run, patchtrail, videos, tmp_path
-):
+def test_a_run_keeps_to_its_generation_as_the_corpus_grows_and_moves(train, run, patchtrail, videos, tmp_path):
     build = ("--out", tmp_path / "a", "--workers", 0, "--patch-size", 16)
     patchtrail("build", videos / "0.mp4", *build).ok()
     train("--checkpoint-every", 3, source=tmp_path / "a").ok()
@@ -143,25 +127,18 @@ def users_objective(tmp_path, monkeypatch, name, body):
 
 def test_a_loss_that_is_not_finite_leaves_the_last_good_checkpoint(train, run, tmp_path, monkeypatch):
     objective = users_objective(tmp_path, monkeypatch, "blows_up", "codes.mean() / (samples.progress < 0.5)")
-    train("--checkpoint-every", 2, objective=objective).refused(
-        "not finite", "step 4", "--learning-rate", code=1
-    )
+    train("--checkpoint-every", 2, objective=objective).refused("not finite", "step 4", "--learning-rate", code=1)
     assert [path.stem[-1] for path in checkpoints(run)] == ["2"] and logged(run, "step") == [1, 2, 3]
 
 
 def test_collapse_gets_a_warning_that_says_what_to_try(train, tmp_path, monkeypatch):
-    objective = users_objective(tmp_path, monkeypatch, "collapses", "(codes - 9).square().mean()")
+    objective = users_objective(tmp_path, monkeypatch, "collapses", "codes.mean()")
     assert (
-        train("--learning-rate", 0.5, objective=objective, steps=40)
-        .ok()
-        .err.count("Try a lower --learning-rate")
-        == 1
+        train("--learning-rate", 0.5, objective=objective, steps=40).ok().err.count("Try a lower --learning-rate") == 1
     )
 
 
-def test_the_example_in_the_docs_trains_and_its_run_opens_without_it(
-    train, run, tmp_path, monkeypatch, patchtrail
-):
+def test_the_example_in_the_docs_trains_and_its_run_opens_without_it(train, run, tmp_path, monkeypatch, patchtrail):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-objective.md").read_text(), re.DOTALL)[1]
     (tmp_path / "arrow.py").write_text(example)
     monkeypatch.chdir(tmp_path)
@@ -179,7 +156,4 @@ def test_too_few_audible_clips_are_refused(train, tmp_path):
 
 @pytest.mark.cuda
 def test_a_timm_encoder_trains_on_the_gpu(train, run):
-    assert (
-        "device: cuda" in train("--encoder", "resnet18", "--image-size", 64).ok().err
-        and len(logged(run)) == 6
-    )
+    assert "device: cuda" in train("--encoder", "resnet18", "--image-size", 64).ok().err and len(logged(run)) == 6

@@ -52,9 +52,7 @@ def test_eval_names_unreadable_pictures_and_missing_classes(run, labelled, patch
     for name in ("blue/broken.png", "blue/notes.txt", "blue/._0.png", "stray.png"):
         (test / name).write_text("not a picture")
     result = patchtrail("eval", run, "--train", labelled / "train", "--test", test).ok()
-    assert all(
-        word in result.err for word in ("broken.png", "training pictures of crimson", "test pictures of red")
-    )
+    assert all(word in result.err for word in ("broken.png", "training pictures of crimson", "test pictures of red"))
     assert result.err.count("left out") == 1 and "66.7%" in result.out
 
 
@@ -63,9 +61,7 @@ def test_knn_is_a_vote_of_twenty_by_cosine_and_the_linear_probe_separates():
     train, test = (Coded(torch.randn(n, 5) + 1, ["ab"[i % 2] for i in range(n)]) for n in (200, 60))
     right = 0
     for code, truth in zip(*test):
-        nearest = [
-            train.classes[i] for i in torch.cosine_similarity(code, train.codes).argsort(descending=True)[:20]
-        ]
+        nearest = [train.classes[i] for i in torch.cosine_similarity(code, train.codes).argsort(descending=True)[:20]]
         right += max(nearest, key=nearest.count) == truth
     assert knn(train, test) == right / 60
     by_sign = [Coded(each.codes, ["ab"[int(x > 1)] for x in each.codes[:, 0]]) for each in (train, test)]
@@ -125,9 +121,7 @@ def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled
         patchtrail("embed", run, picture, "--out", run / "e.parquet").ok()
         expected.append(pq.read_table(run / "e.parquet")["embedding"][0].as_py())
         assert "info-nce" in (tmp_path / encoder / "README.md").read_text()
-    found = json.loads(
-        finished(sys.executable, "-c", STRANGER, picture, *(tmp_path / each for each in encoders))
-    )
+    found = json.loads(finished(sys.executable, "-c", STRANGER, picture, *(tmp_path / each for each in encoders)))
     assert [len(each) for each in found] == [2, 4, 4]
     for ours, theirs in zip(expected, found):
         assert np.allclose(theirs, ours, atol=1e-2 if torch.cuda.is_available() else 1e-4)

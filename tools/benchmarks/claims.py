@@ -110,25 +110,17 @@ def audio_visual(steps: int = 150) -> Iterator[Finding]:
         # Each clip chooses among its own sound and those of the next seven clips.
         rows = torch.arange(UNSEEN_CLIPS)[:, None]
         found = (
-            float(
-                (agreement[rows, (rows + torch.arange(KINDS)) % UNSEEN_CLIPS].argmax(dim=1) == 0)
-                .float()
-                .mean()
-            )
+            float((agreement[rows, (rows + torch.arange(KINDS)) % UNSEEN_CLIPS].argmax(dim=1) == 0).float().mean())
             * KINDS
         )
-        text = (
-            f"pictures find their own sound at {found:.1f} times chance"
-            + ", when the sound is shuffled" * shuffled
-        )
+        text = f"pictures find their own sound at {found:.1f} times chance" + ", when the sound is shuffled" * shuffled
         yield Finding(text, found < 1.4 if shuffled else found >= 3)
 
 
 def linearize(steps: int = 1500) -> Iterator[Finding]:
     for most_skip in (0, 2):
         clips, unseen = (
-            render(count, 3, seed, most_skip, kinds=2)
-            for seed, count in enumerate((TRAINING_CLIPS, 2 * UNSEEN_CLIPS))
+            render(count, 3, seed, most_skip, kinds=2) for seed, count in enumerate((TRAINING_CLIPS, 2 * UNSEEN_CLIPS))
         )
         encoder, features = small_encoder()
         objective = Linearize(features)
@@ -138,9 +130,7 @@ def linearize(steps: int = 1500) -> Iterator[Finding]:
         blind, guided = (_error(objective.predict(phases, each), third) for each in (0 * delta, delta))
         if not most_skip:
             share = blind / _error(unseen.images[:, 1], third)
-            yield Finding(
-                f"with no latent, the next frame's error is {share:.2f} of copying the last one's", share < 1
-            )
+            yield Finding(f"with no latent, the next frame's error is {share:.2f} of copying the last one's", share < 1)
             continue
         yield Finding(
             f"with 0, 1 or 2 frames skipped, the latent cuts the error to {guided / blind:.2f} of what it was",
@@ -152,8 +142,7 @@ def linearize(steps: int = 1500) -> Iterator[Finding]:
         ]
         read = probes.linear(*halves)
         yield Finding(
-            f"a linear probe reads the skip from the latent {read:.0%} of the time (chance is 33%)",
-            read > 2 / 3,
+            f"a linear probe reads the skip from the latent {read:.0%} of the time (chance is 33%)", read > 2 / 3
         )
 
 
@@ -169,7 +158,8 @@ def straighten(steps: int = 400) -> Iterator[Finding]:
     fit(encoder, objective, clips, steps, batch=2 * BATCH)
     codes = codes_of(encoder, unseen.images)
     own, paths = float(straightness(codes)), objective.head(codes)
-    text = f"straightness is {straightness(paths):.2f} after the head and {own:.2f} before it; untrained {untrained:.2f}, pixels {pixels:.2f}"
+    text = f"straightness is {straightness(paths):.2f} after the head and {own:.2f} before it"
+    text += f"; untrained {untrained:.2f}, pixels {pixels:.2f}"
     yield Finding(text, min(own, float(straightness(paths))) > max(untrained, pixels))
     off = float((covariance(paths) - torch.eye(paths.shape[2])).square().mean().sqrt())
     yield Finding(f"the covariance is {off:.2f} from identity (root mean square of its entries)", off < 0.15)
@@ -183,14 +173,7 @@ def slow_features(steps: int = 600) -> Iterator[Finding]:
     signals = causes @ torch.linalg.qr(torch.randn(12, 12)).Q.mul(0.5 + torch.rand(12))
     nothing = torch.empty(TRAINING_CLIPS)
     encoder, objective = nn.Sequential(nn.Flatten(), nn.Linear(12, 12)), SlowFeatures(12, outputs=2)
-    fit(
-        encoder,
-        objective,
-        Clips(signals.unflatten(2, (3, 2, 2)), nothing, nothing, nothing),
-        steps,
-        0.02,
-        8 * BATCH,
-    )
+    fit(encoder, objective, Clips(signals.unflatten(2, (3, 2, 2)), nothing, nothing, nothing), steps, 0.02, 8 * BATCH)
     learnt = objective.head(encoder[1](signals))
 
     whitened = signals @ torch.linalg.inv(torch.linalg.cholesky(covariance(signals))).T
@@ -199,17 +182,14 @@ def slow_features(steps: int = 600) -> Iterator[Finding]:
         "the closed form's subspace": closed_form,
         "the slowest hidden cause": causes[..., :1],
     }.items():
-        bases = [
-            torch.linalg.qr((each - each.mean(dim=(0, 1))).flatten(end_dim=1)).Q for each in (learnt, target)
-        ]
+        bases = [torch.linalg.qr((each - each.mean(dim=(0, 1))).flatten(end_dim=1)).Q for each in (learnt, target)]
         cosine = float(torch.linalg.svdvals(bases[0].T @ bases[1]).min())
         yield Finding(f"a linear encoder meets {name} at a cosine of {cosine:.4f}", cosine > 0.99)
 
 
 def slow_autoencoder(steps: int = 600) -> Iterator[Finding]:
     clips, unseen = (
-        Clips(each.images[:, 2:4], *each[1:])
-        for each in (render(TRAINING_CLIPS, 6, 0), render(UNSEEN_CLIPS, 6, 1))
+        Clips(each.images[:, 2:4], *each[1:]) for each in (render(TRAINING_CLIPS, 6, 0), render(UNSEEN_CLIPS, 6, 1))
     )
     results = []
     for weight in (SlowAutoencoder.slowness_weight, 0.0):
@@ -220,7 +200,9 @@ def slow_autoencoder(steps: int = 600) -> Iterator[Finding]:
         hidden = objective.head(codes_of(encoder, unseen.images))
         results.append((slowness(objective.pooled(hidden)), _error(objective.decoder(hidden), unseen.images)))
     change, error = np.divide(*results)
-    text = f"pooled codes change {change:.2f} times as much as without the slowness term, at {error:.2f} times the error"
+    text = (
+        f"pooled codes change {change:.2f} times as much as without the slowness term, at {error:.2f} times the error"
+    )
     yield Finding(text, change < 0.9 and error < 1.25)
 
 
@@ -234,15 +216,13 @@ def temporal_context(steps: int = 150) -> Iterator[Finding]:
             codes = functional.normalize(codes_of(encoder.eval(), unseen.images), dim=2)
         scores = codes[:, list(CONTEXT)].mean(dim=1) @ codes[:, TARGET].T
         far = torch.einsum("nd,nkd->nk", codes[:, list(CONTEXT)].mean(dim=1), codes[:, FAR])
-        return float(
-            (torch.cat([scores, far], dim=1).argmax(dim=1) == torch.arange(len(codes))).float().mean()
-        )
+        return float((torch.cat([scores, far], dim=1).argmax(dim=1) == torch.arange(len(codes))).float().mean())
 
     before = picked()
     fit(encoder, TemporalContext(features), clips, steps)
     after = picked()
     yield Finding(
-        f"it picks the missing frame out of {UNSEEN_CLIPS + 3} {after:.0%} of the time; untrained, {before:.0%}",
+        f"it picks the missing frame among {UNSEEN_CLIPS + 3} {after:.0%} of the time; untrained, {before:.0%}",
         after > before,
     )
 
@@ -275,9 +255,7 @@ CLAIMS: dict[str, Callable[[], Iterator[Finding]]] = {
 
 def check_claims(names: Sequence[str]) -> None:
     if unknown := set(names) - CLAIMS.keys():
-        raise UsageError(
-            f"there is no check for {', '.join(sorted(unknown))}: choose from {', '.join(CLAIMS)}"
-        )
+        raise UsageError(f"there is no check for {', '.join(sorted(unknown))}: choose from {', '.join(CLAIMS)}")
     failed = 0
     for name in names or CLAIMS:
         for text, holds in CLAIMS[name]():

@@ -99,9 +99,7 @@ def gpu(corpus: str, /, *, batch_size: int = 128, steps: int = 60) -> None:
 
 
 @app.command
-def recipe(
-    corpus: str, /, *, config: Path, probe: Path, work: Path, labelled: bool = False, seeds: int = 3
-) -> None:
+def recipe(corpus: str, /, *, config: Path, probe: Path, work: Path, labelled: bool = False, seeds: int = 3) -> None:
     """Train a recipe with several seeds, and evaluate each run.
 
     Args:
@@ -131,9 +129,7 @@ def controls(
 
 
 @app.command
-def objectives(
-    corpus: str, /, *, probe: list[Path], work: Path, steps: int = 300, batch_size: int = 24
-) -> None:
+def objectives(corpus: str, /, *, probe: list[Path], work: Path, steps: int = 300, batch_size: int = 24) -> None:
     """Every objective with one encoder and one budget.
 
     Args:

@@ -19,31 +19,21 @@ from ..text import table
 from .studies import Trial, over_seeds, recipe_settings, run_trials, seeded
 
 
-def study_controls(
-    location: str, config: Path, probes: list[Path], work: Path, steps: int | None, seeds: int
-) -> str:
+def study_controls(location: str, config: Path, probes: list[Path], work: Path, steps: int | None, seeds: int) -> str:
     corpus, settings = Corpus.open(location), recipe_settings(config)
     settings = replace(settings, steps=steps or settings.steps)
     corpora = {
         "tracked": location,
-        "same frame": with_positives(
-            corpus, work / "same-frame", lambda: lambda sample: sample.members["anchor.jpg"]
-        ),
+        "same frame": with_positives(corpus, work / "same-frame", lambda: lambda sample: sample.members["anchor.jpg"]),
         "same box": with_positives(corpus, work / "same-box", lambda: untracked_positives(corpus)),
     }
-    trials = [
-        trial for row, each in corpora.items() for trial in seeded(Trial(row, each, settings, probes), seeds)
-    ]
+    trials = [trial for row, each in corpora.items() for trial in seeded(Trial(row, each, settings, probes), seeds)]
     rows = run_trials(trials, work)
-    cells = [
-        [row, *(over_seeds(each[probe.name] for each in runs) for probe in probes)]
-        for row, runs in rows.items()
-    ]
+    cells = [[row, *(over_seeds(each[probe.name] for each in runs) for probe in probes)] for row, runs in rows.items()]
     for control in ("same frame", "same box"):
         pairs = list(zip(rows["tracked"], rows[control]))
         gains = (
-            100 * statistics.mean(ours[probe.name] - theirs[probe.name] for ours, theirs in pairs)
-            for probe in probes
+            100 * statistics.mean(ours[probe.name] - theirs[probe.name] for ours, theirs in pairs) for probe in probes
         )
         cells.append([f"tracked minus {control}", *(f"{gain:+.1f} points" for gain in gains)])
     return table(["pairs", *(probe.name for probe in probes)], cells)
@@ -56,13 +46,9 @@ def with_positives(corpus: Corpus, out: Path, make_chooser: Callable[[], Callabl
         positive, shards = make_chooser(), []
         for position, shard in enumerate(corpus.shards_of("triplets")):
             samples = read_samples(corpus.store, shard)
-            changed = (
-                each._replace(members=each.members | {"positive.jpg": positive(each)}) for each in samples
-            )
+            changed = (each._replace(members=each.members | {"positive.jpg": positive(each)}) for each in samples)
             shards.append(
-                write_shard(
-                    copy.store, "triplets", commit.shard_name(copy, position, shard.checksum), changed
-                )
+                write_shard(copy.store, "triplets", commit.shard_name(copy, position, shard.checksum), changed)
             )
         facts = {
             name: getattr(corpus.generations[-1], name)
@@ -85,9 +71,7 @@ def untracked_positives(corpus: Corpus) -> Callable[[Sample], bytes]:
         suffix, beat = PurePosixPath(video.source).suffix, corpus.settings["clip_step_seconds"]
         with fetch(video.source) as (file, found), open_decoder(file, suffix, beat) as decoder:
             if found != video.video:
-                raise UsageError(
-                    f"{video.source} has changed since the corpus was built: restore it, or build anew"
-                )
+                raise UsageError(f"{video.source} has changed since the corpus was built: restore it, or build anew")
             for moment in decoder.moments():
                 for row in wanted.get((found, round(moment.time, 6)), ()):
                     cut[row["key"]] = moment.picture.jpeg(tuple(row["boxes"][0]), tuple(row["size"]))

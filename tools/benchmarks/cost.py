@@ -46,10 +46,7 @@ def measure_cost(inputs: Sequence[str], scratch: Path, repeats: int) -> str:
 
 
 def measure_resolutions(video: Path, scratch: Path) -> str:
-    rows = [
-        _row(name, [str(_rescaled(video, height, scratch))], scratch / name, 3)
-        for name, height in HEIGHTS.items()
-    ]
+    rows = [_row(name, [str(_rescaled(video, height, scratch))], scratch / name, 3) for name, height in HEIGHTS.items()]
     return table(HEADER, rows)
 
 
@@ -85,9 +82,7 @@ def _row(name: str, paths: list[str], scratch: Path, repeats: int) -> list[str]:
             summary = _build(paths, scratch / str(repeat))
         built.append((time.process_time() - started, summary))
         bare.append(_decode_only(paths))
-    ratio = statistics.median(
-        2 * cpu / sum(around) for (cpu, _), around in zip(built, itertools.pairwise(bare))
-    )
+    ratio = statistics.median(2 * cpu / sum(around) for (cpu, _), around in zip(built, itertools.pairwise(bare)))
     summary = built[0][1]
     minutes = summary.hours * 60
     per_minute = summary.triplets / minutes, statistics.median(cpu for cpu, _ in built) / minutes

@@ -29,9 +29,7 @@ def check_and_measure(corpus: str, batch_size: int, steps: int, scratch: Path) -
     print(torch.cuda.get_device_name())
     apart = levels_apart(corpus, batch_size, "cuda")
     passed = apart <= MOST_LEVELS_APART
-    print(
-        f"{'pass' if passed else 'FAIL'}: the GPU's pictures differ from the CPU's by at most {apart:.2f} levels"
-    )
+    print(f"{'pass' if passed else 'FAIL'}: the GPU's pictures differ from the CPU's by at most {apart:.2f} levels")
     settings = TrainSettings(
         objective="info-nce", encoder="resnet50", image_size=224, batch_size=batch_size, steps=steps
     )
@@ -43,15 +41,12 @@ def check_and_measure(corpus: str, batch_size: int, steps: int, scratch: Path) -
 def levels_apart(corpus: str, batch_size: int, device: str) -> float:
     """The largest mean difference, out of 255, between a picture made on `device` and on the CPU."""
     there, here = (
-        next(iter(Loader(corpus, batch_size=batch_size, device=each))).images.cpu()
-        for each in (device, "cpu")
+        next(iter(Loader(corpus, batch_size=batch_size, device=each))).images.cpu() for each in (device, "cpu")
     )
     return float((there - here).abs().mean(dim=(2, 3, 4)).max()) * 255 * max(STD)
 
 
-def measure_ceiling(
-    corpus: str, settings: TrainSettings, world: World, scratch: Path, compiled: bool = True
-) -> str:
+def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch: Path, compiled: bool = True) -> str:
     """Steps a second with the real loader, over the same loop on one cached batch."""
     torch.backends.cudnn.benchmark = True
 
@@ -70,11 +65,6 @@ def measure_ceiling(
     for each in (settings, replace(settings, compile=True))[: 1 + compiled]:
         fed, ceiling = speed(each, cached=False), speed(each, cached=True)
         rows.append(
-            [
-                "--compile" if each.compile else "default",
-                f"{fed:.0f}",
-                f"{ceiling:.0f}",
-                f"{fed / ceiling:.2f}",
-            ]
+            ["--compile" if each.compile else "default", f"{fed:.0f}", f"{ceiling:.0f}", f"{fed / ceiling:.2f}"]
         )
     return table([settings.encoder, "samples a second", "on one cached batch", "ratio"], rows)

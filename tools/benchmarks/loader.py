@@ -51,9 +51,7 @@ def measure_loader(folder: Path, batches: int) -> str:
     torch.set_num_threads(1)  # idle threads spin, which would be counted against whoever ran last
     rows: dict[str, list[str]] = {}
 
-    def compare(
-        name: str, ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count: int = batches
-    ) -> None:
+    def compare(name: str, ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count: int = batches) -> None:
         rows.setdefault(name, []).append(f"{_speed_ratio(ours, theirs, clock, count):.2f}")
 
     for size in SIZES:
@@ -91,8 +89,7 @@ def measure_loader(folder: Path, batches: int) -> str:
         8 * batches,
     )
     speeds = table(
-        ["speed", *(f"{size} px" for size in SIZES)],
-        ([name, *(cells * 2)[:2]] for name, cells in rows.items()),
+        ["speed", *(f"{size} px" for size in SIZES)], ([name, *(cells * 2)[:2]] for name, cells in rows.items())
     )
     return f"{speeds}\n\n{_shuffle(corpus)}"
 
@@ -115,10 +112,7 @@ def _speed_ratio(ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count
 
 
 def _paths(corpus: Corpus, suffix: str) -> list[str]:
-    return [
-        f"{corpus.store.url}/{shard.path.removesuffix('tar')}{suffix}"
-        for shard in corpus.shards_of("triplets")
-    ]
+    return [f"{corpus.store.url}/{shard.path.removesuffix('tar')}{suffix}" for shard in corpus.shards_of("triplets")]
 
 
 def _byte_batches(corpus: Corpus) -> Iterator[list[dict[str, Any]]]:
@@ -137,8 +131,7 @@ def _pillow_batches(corpus: Corpus, size: int) -> Iterator[torch.Tensor]:
             transforms.RandomResizedCrop(size, (AUGMENT.min_crop, 1)),
             transforms.RandomHorizontalFlip(),
             transforms.RandomApply(
-                [transforms.ColorJitter(strength, strength, strength, strength * HUE_DEGREES / 360)],
-                JITTER_CHANCE,
+                [transforms.ColorJitter(strength, strength, strength, strength * HUE_DEGREES / 360)], JITTER_CHANCE
             ),
             transforms.RandomGrayscale(AUGMENT.grey_chance),
             transforms.ToTensor(),
@@ -189,8 +182,6 @@ def _shuffle(corpus: Corpus) -> str:
         return sum(count * (count - 1) for count in counts) / (sum(counts) * (sum(counts) - 1))
 
     steps = itertools.islice(Feed(corpus, "triplets", 1, BATCH, 0).steps(0, slice(0, BATCH)), 200)
-    found = statistics.mean(
-        same_video_share(Counter(item.video for item in items).values()) for items in steps
-    )
+    found = statistics.mean(same_video_share(Counter(item.video for item in items).values()) for items in steps)
     chance = same_video_share(corpus.videos()["triplets"].to_pylist())
     return f"Pairs in a batch that share a video: {found:.2%}, which is {found / chance:.2f} times chance."

@@ -66,9 +66,7 @@ def _serve(folder: Path, delay_seconds: float, ports: Any) -> None:
 
         def _send(self, name: str) -> None:
             asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
-            first, last = (
-                (int(asked[1]), min(int(asked[2]), sizes[name] - 1)) if asked else (0, sizes[name] - 1)
-            )
+            first, last = (int(asked[1]), min(int(asked[2]), sizes[name] - 1)) if asked else (0, sizes[name] - 1)
             self._head(206 if asked else 200, last + 1 - first, f"bytes {first}-{last}/{sizes[name]}")
             with (folder / name).open("rb") as file:
                 self.connection.sendfile(file, first, last + 1 - first)

@@ -32,16 +32,13 @@ WARM_UP_VIDEOS = 20
 def measure_workers(inputs: Sequence[str], scratch: Path) -> str:
     one, two = (_alone(_timed_build, inputs, workers, scratch / str(workers)) for workers in (1, 2))
     return table(
-        ["two workers over one", ""],
-        [[name, f"{two[name] / one[name]:.2f}"] for name in ("CPU", "wall time")],
+        ["two workers over one", ""], [[name, f"{two[name] / one[name]:.2f}"] for name in ("CPU", "wall time")]
     )
 
 
 def measure_videos(counts: tuple[int, int], scratch: Path) -> str:
     results = [
-        _alone(
-            _timed_build, [str(_short_videos(scratch / f"videos{count}", count))], None, scratch / str(count)
-        )
+        _alone(_timed_build, [str(_short_videos(scratch / f"videos{count}", count))], None, scratch / str(count))
         for count in counts
     ]
     few, many = results
@@ -76,10 +73,7 @@ def _alone(task: Callable[..., Result], *arguments: Any) -> Result:
 
 def _timed_build(inputs: Sequence[str], workers: int | None, out: Path) -> dict[str, float]:
     def cpu_seconds() -> float:
-        return sum(
-            sum(each.cpu_times()[:4])
-            for each in [psutil.Process(), *psutil.Process().children(recursive=True)]
-        )
+        return sum(sum(each.cpu_times()[:4]) for each in [psutil.Process(), *psutil.Process().children(recursive=True)])
 
     execution = Execution(workers=workers)
     with cluster.connect(workers, None):
@@ -93,9 +87,7 @@ def _short_videos(folder: Path, count: int) -> Path:
     """One small scene, with a padding box of a new length in each file so that none is a duplicate."""
     content = Scene(0, seconds=0.9, size=(64, 48), things=1).write(folder / "0.mp4", fps=10).read_bytes()
     for number in range(1, count):
-        (folder / f"{number}.mp4").write_bytes(
-            content + struct.pack(">I4s", 8 + number, b"free") + bytes(number)
-        )
+        (folder / f"{number}.mp4").write_bytes(content + struct.pack(">I4s", 8 + number, b"free") + bytes(number))
     return folder
 
 
@@ -109,10 +101,7 @@ def _write_catalog(videos: int, shards: int, out: Path) -> None:
             Shard("triplets", f"triplets/g0000-{n:06d}.tar", 4400, 0, 256_000_000, *[digest(n)] * 3)
             for n in range(shards)
         ],
-        [
-            Video(f"s3://footage/camera{n % 997}/{n}.mp4", "ok", digest(n), seconds=n % 600)
-            for n in range(videos)
-        ],
+        [Video(f"s3://footage/camera{n % 997}/{n}.mp4", "ok", digest(n), seconds=n % 600) for n in range(videos)],
         release="synthetic",
         libraries={},
         passed_over=0,

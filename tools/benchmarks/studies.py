@@ -77,13 +77,9 @@ def study_recipe(corpus: str, config: Path, probe: Path, work: Path, labelled: b
     settings = replace(recipe_settings(config), labelled=str(probe / "train") if labelled else "")
     trials = seeded(Trial("recipe", corpus, settings, [probe], "eval"), seeds)
     if labelled:
-        trials += seeded(
-            Trial("labels only", corpus, replace(settings, objective_weight=0.0), [probe], "eval"), seeds
-        )
+        trials += seeded(Trial("labels only", corpus, replace(settings, objective_weight=0.0), [probe], "eval"), seeds)
     rows = run_trials(trials, work)
-    rows |= {
-        baseline: [scores[baseline] for scores in rows["recipe"]] for baseline in ("untrained", "pixels")
-    }
+    rows |= {baseline: [scores[baseline] for scores in rows["recipe"]] for baseline in ("untrained", "pixels")}
     columns = [name for name in ("knn", "linear", "classifier") if name in rows["recipe"][0]]
     return table(
         ["", *columns],
@@ -95,15 +91,12 @@ def study_recipe(corpus: str, config: Path, probe: Path, work: Path, labelled: b
 
 
 def study_objectives(corpus: str, folders: list[Path], work: Path, steps: int, batch_size: int) -> str:
-    budget = TrainSettings(
-        encoder="small", image_size=32, steps=steps, batch_size=batch_size, learning_rate=2e-3
-    )
+    budget = TrainSettings(encoder="small", image_size=32, steps=steps, batch_size=batch_size, learning_rate=2e-3)
     untrained = replace(budget, objective="info-nce", steps=1, learning_rate=0.0)
     trials = [Trial("untrained", corpus, untrained, folders, "motion")]
     for name in BUILT_IN:
         trials += seeded(
-            Trial(name, corpus, replace(budget, objective=name), folders, "motion"),
-            3 if name in COMPARED else 1,
+            Trial(name, corpus, replace(budget, objective=name), folders, "motion"), 3 if name in COMPARED else 1
         )
     columns = {folder.name: ".1%" for folder in folders} | {"slowness": ".3f", "straightness": ".2f"}
     return table(
@@ -143,9 +136,7 @@ def _scores(trial: Trial, trained: Trained) -> Scores:
             *(probes.code_folder(side, trained.preprocessing, {"": trained.encoder})[""] for side in sides)
         )
     if trial.measures == "motion":
-        loader = Loader(
-            trial.corpus, "clips", MOTION_CLIPS, trial.settings.image_size, augment=False, device="cpu"
-        )
+        loader = Loader(trial.corpus, "clips", MOTION_CLIPS, trial.settings.image_size, augment=False, device="cpu")
         clips = next(iter(loader)).images
         paths = torch.stack([trained.encoder.network.cpu()(clip) for clip in clips])
         scores |= {"slowness": slowness(paths), "straightness": float(straightness(paths))}

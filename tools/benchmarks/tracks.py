@@ -42,15 +42,8 @@ ON_TARGET_IOU = 0.2
 def triplets_in(path: Path | str, settings: BuildSettings | None = None) -> list[dict[str, Any]]:
     cv2.setNumThreads(1)
     settings = settings or BuildSettings()
-    with (
-        open(path, "rb") as file,
-        open_decoder(file, Path(path).suffix, settings.clip_step_seconds) as decoder,
-    ):
-        return [
-            sample.fields
-            for stream, sample in Miner(decoder, "0", settings).samples()
-            if stream == "triplets"
-        ]
+    with open(path, "rb") as file, open_decoder(file, Path(path).suffix, settings.clip_step_seconds) as decoder:
+        return [sample.fields for stream, sample in Miner(decoder, "0", settings).samples() if stream == "triplets"]
 
 
 def measure_tracks(footage: Path | None, tracking: Path | None, seed: int, scratch: Path) -> str:
@@ -76,19 +69,14 @@ def _rendered(photos: list[np.ndarray], first_seed: int, scratch: Path) -> Itera
             for triplet in triplets_in(scene.write(scratch / "scene.mp4")):
                 times = triplet["times"]
                 thing, overlap = scene.judge(times, triplet["boxes"])
-                tally.update(
-                    all=1, across=scene.shot(times[0]) != scene.shot(times[-1]), bare=not scene.things
-                )
+                tally.update(all=1, across=scene.shot(times[0]) != scene.shot(times[-1]), bare=not scene.things)
                 if thing is not None:
                     overlaps.append(overlap)
                     covered.add((thing, times[0] // STRETCH_SECONDS))
             tally.update(covered=len(covered), stretches=scene.things * int(scene.seconds // STRETCH_SECONDS))
             advance("")
     yield "true triplets on rendered scenes", f"{len(overlaps) / tally['all']:.1%} of {tally['all']}"
-    yield (
-        "2-second stretches of a moving thing that give a triplet",
-        f"{tally['covered'] / tally['stretches']:.1%}",
-    )
+    yield ("2-second stretches of a moving thing that give a triplet", f"{tally['covered'] / tally['stretches']:.1%}")
     yield "median IoU of the first box with the thing's square", f"{statistics.median(overlaps):.2f}"
     yield "triplets across a cut, fade or dissolve", str(tally["across"])
     yield "triplets from a bare pan, a clock or black bars", str(tally["bare"])
@@ -99,9 +87,7 @@ def _held_target(video: Path) -> Iterator[bool]:
     with av.open(str(video)) as container:
         fps = float(container.streams.video[0].average_rate or 0)
     for triplet in triplets_in(video):
-        first, last = (
-            iou(triplet["boxes"][end], targets[round(triplet["times"][end] * fps)]) for end in (0, -1)
-        )
+        first, last = (iou(triplet["boxes"][end], targets[round(triplet["times"][end] * fps)]) for end in (0, -1))
         if first >= ON_TARGET_IOU:
             yield last >= first / 2
 

@@ -18,21 +18,17 @@ def write_report(location: str, out: Path) -> None:
     if out.exists() and out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"{out} exists and is not a web page: give --out a name that ends in .html")
     if not is_url(location) and (run := Run.find(location)):
-        from .run import describe
+        from .run_page import describe
 
         template, facts = "run.html", describe(run)
     elif corpus := Corpus.find(open_store(location)):
-        from .corpus import describe
+        from .corpus_page import describe
 
         template, facts = "corpus.html", describe(corpus)
     else:
-        raise UsageError(
-            f"{location} is neither a corpus nor a run: give the --out of a finished build or a train"
-        )
+        raise UsageError(f"{location} is neither a corpus nor a run: give the --out of a finished build or a train")
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
     pages.filters.update(inline=_inline, in_bytes=in_bytes, in_hours=in_hours, grouped="{:,}".format)
     DiskStore(out.parent).write(out.name, pages.get_template(template).render(facts).encode(errors="replace"))

@@ -34,9 +34,7 @@ def find_objective(name: str) -> type[Objective]:
     try:
         found = getattr(import_module(module), attribute)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise UsageError(
-            f"cannot load {name} ({error}): install it, or run from the folder that holds it"
-        ) from error
+        raise UsageError(f"cannot load {name} ({error}): install it, or run from the folder that holds it") from error
     if not (isinstance(found, type) and issubclass(found, Objective)):
         raise UsageError(f"{name} is not an objective: derive it from patchtrail.train.Objective")
     return found

@@ -28,9 +28,7 @@ class AudioVisual(Objective):
 
     def __init__(self, features: int) -> None:
         super().__init__(features)
-        self.mel = MelSpectrogram(
-            SOUND_RATE_HZ, n_fft=512, hop_length=256, n_mels=CHANNELS[0], pad_mode="constant"
-        )
+        self.mel = MelSpectrogram(SOUND_RATE_HZ, n_fft=512, hop_length=256, n_mels=CHANNELS[0], pad_mode="constant")
         layers = [layer for sizes in pairwise(CHANNELS) for layer in (nn.Conv1d(*sizes, 5, 2, 2), nn.ReLU())]
         self.ear = nn.Sequential(nn.GroupNorm(1, CHANNELS[0]), *layers, nn.AdaptiveAvgPool1d(1), nn.Flatten())
         self.sight_head, self.sound_head = Projection(features), Projection(CHANNELS[-1])

@@ -19,10 +19,7 @@ class Projection(nn.Module):
     def __init__(self, features: int, hidden: int = 512, outputs: int = 128) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Linear(features, hidden, bias=False),
-            nn.BatchNorm1d(hidden),
-            nn.ReLU(),
-            nn.Linear(hidden, outputs),
+            nn.Linear(features, hidden, bias=False), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, outputs)
         )
 
     def forward(self, codes: torch.Tensor) -> torch.Tensor:

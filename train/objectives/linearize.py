@@ -38,9 +38,7 @@ class Linearize(Objective):
 
     def __init__(self, features: int) -> None:
         super().__init__(features)
-        self.head = nn.Sequential(
-            nn.Linear(features, POOLS * POOL_SIZE), nn.Unflatten(-1, (POOLS, POOL_SIZE))
-        )
+        self.head = nn.Sequential(nn.Linear(features, POOLS * POOL_SIZE), nn.Unflatten(-1, (POOLS, POOL_SIZE)))
         self.correction = nn.Parameter(torch.eye(DELTA_SIZE)[:, :1] + 0.3 * torch.randn(DELTA_SIZE, POOLS))
         self.decoder = picture_decoder(POOLS * POOL_SIZE)
 
@@ -63,9 +61,7 @@ class Linearize(Objective):
             for step in range(DELTA_STEPS):
                 error = (self.predict(fixed, delta.requires_grad_()) - third).square().sum()
                 (slope,) = torch.autograd.grad(error, delta)
-                delta = delta.detach() - DELTA_STEP / 2**step * slope / (
-                    slope.norm(dim=1, keepdim=True) + 1e-3
-                )
+                delta = delta.detach() - DELTA_STEP / 2**step * slope / (slope.norm(dim=1, keepdim=True) + 1e-3)
         return delta
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:

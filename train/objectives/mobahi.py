@@ -12,7 +12,8 @@ from ..augment import Augment
 from .base import Objective, Samples
 from .heads import off_diagonal_mean
 
-MARGIN = 1.0
+MARGIN = 0.3
+"""About the distance between untrained codes. A margin of 1 is met by scaling them up, which teaches nothing."""
 
 
 class Mobahi(Objective):

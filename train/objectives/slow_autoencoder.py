@@ -19,7 +19,7 @@ class SlowAutoencoder(Objective):
     stream = "clips"
     views = 2
     augment = STEADY
-    slowness_weight = 0.3
+    slowness_weight = 0.05
 
     def __init__(self, features: int) -> None:
         super().__init__(features)

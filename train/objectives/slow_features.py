@@ -29,7 +29,5 @@ class SlowFeatures(Objective):
         paths = self.head(codes)
         changes = paths.diff(dim=1).flatten(end_dim=1)
         ridge = RIDGE * torch.eye(paths.shape[2], device=paths.device)
-        whitened, _ = torch.linalg.solve_ex(
-            covariance(paths) + ridge, changes.T @ changes / len(changes) + 2 * ridge
-        )
+        whitened, _ = torch.linalg.solve_ex(covariance(paths) + ridge, changes.T @ changes / len(changes) + 2 * ridge)
         return whitened.diagonal().mean()

@@ -1,9 +1,9 @@
 """The curvature term of "Learning to linearize" with no decoder.
 
-    7.5 * (1 - cos(z2 - z1, z3 - z2))  +  15 * variance term  +  covariance term
+    7.5 * (1 - cos(z2 - z1, z3 - z2))  +  15 * variance term  +  5 * covariance term
 
 In the decoder's place, the last two terms hold the covariance near identity, as slow feature analysis
-does. The weights are those of Niu et al. 2024.
+does. The first two weights are those of Niu et al. 2024, whose 1 for the third left outputs correlated.
 """
 
 import torch
@@ -13,7 +13,7 @@ from .base import Objective, Samples
 from .heads import STEADY, covariance, off_diagonal_mean, straightness
 
 OUTPUTS = 16
-CURVATURE_WEIGHT, VARIANCE_WEIGHT, COVARIANCE_WEIGHT = 7.5, 15.0, 1.0
+CURVATURE_WEIGHT, VARIANCE_WEIGHT, COVARIANCE_WEIGHT = 7.5, 15.0, 5.0
 
 
 class Straighten(Objective):

@@ -35,9 +35,7 @@ class WangGupta(Objective):
         allowed.diagonal().fill_(True)  # the stored negative, even in a corpus of one video
         priority = torch.rand_like(hinges)
         if samples.progress >= HARD_FROM_PROGRESS:
-            hardest = (
-                to_candidates.masked_fill(~allowed, torch.inf).topk(HARD_NEGATIVES, largest=False).indices
-            )
+            hardest = to_candidates.masked_fill(~allowed, torch.inf).topk(HARD_NEGATIVES, largest=False).indices
             priority = priority.scatter(1, hardest, 2.0)
         chosen = priority.masked_fill(~allowed, -1).topk(NEGATIVES).indices
         counted = allowed.gather(1, chosen)

@@ -33,11 +33,7 @@ def describe(corpus: Corpus) -> dict[str, Any]:
         "advice": list(_advice(summary)),
         "tracks": _strips(some_samples(corpus, "triplets", TRACKS_SHOWN), videos, 72),
         "clips": _strips(some_samples(corpus, "clips", CLIPS_SHOWN), videos, 80),
-        "drops": [
-            (reason, count, DROPS[reason])
-            for reason, count in Counter(summary.dropped).most_common()
-            if count
-        ],
+        "drops": [(reason, count, DROPS[reason]) for reason, count in Counter(summary.dropped).most_common() if count],
         "yields": shown.to_pylist(),
         "videos_read": len(read),
         "troubles": troubled[:TROUBLES_SHOWN].to_pylist(),
@@ -55,11 +51,7 @@ def file_names(videos: pa.Table, samples: list[Sample]) -> dict[str, str]:
 def _strips(samples: list[Sample], videos: pa.Table, height: int) -> list[dict[str, Any]]:
     names = file_names(videos, samples)
     return [
-        {
-            "picture": strip(pictures_of(sample), height),
-            "name": names[sample.fields["video"]],
-            **sample.fields,
-        }
+        {"picture": strip(pictures_of(sample), height), "name": names[sample.fields["video"]], **sample.fields}
         for sample in samples
     ]
 
@@ -80,7 +72,5 @@ def _advice(summary: Summary) -> Iterator[str]:
     if settings["clip_frames"] and summary.clips < LOW_CLIPS_PER_MINUTE * minutes:
         still = dropped["still_clip"] > summary.clips
         yield "There are few clips, " + (
-            "as little changes in this footage."
-            if still
-            else "so try a lower --clip-frames or --clip-every-seconds."
+            "as little changes in this footage." if still else "so try a lower --clip-frames or --clip-every-seconds."
         )

@@ -13,7 +13,7 @@ from ...train.metrics import read_metrics
 from ...train.run import Run
 from ...train.trained import Trained, encode
 from ..sheets import pictures_of, some_samples, strip
-from .corpus import file_names
+from .corpus_page import file_names
 
 CHARTS = {
     "loss": "Loss",
@@ -55,9 +55,7 @@ def _chart(title: str, name: str, metrics: list[dict[str, Any]]) -> Chart:
     series = np.array([(line["step"], line[name]) for line in metrics], float)
     means = np.array([each.mean(axis=0) for each in np.array_split(series, min(len(series), CHART_POINTS))])
     low, high = min(means[:, 1].min(), 0), max(means[:, 1].max(), 1e-9)
-    points = " ".join(
-        f"{100 * x / series[-1, 0]:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in means
-    )
+    points = " ".join(f"{100 * x / series[-1, 0]:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in means)
     return Chart(title, points, low, high, series[-1, 1])
 
 
@@ -70,9 +68,7 @@ def _neighbours(run: Run) -> list[dict[str, Any]]:
         return []
     pictures = [pictures_of(sample)[0] for sample in samples]
     squares = torch.stack([trained.preprocessing.square(picture) for picture in pictures])
-    codes = functional.normalize(
-        torch.cat([encode(trained.encoder, chunk) for chunk in squares.split(64)]), dim=1
-    )
+    codes = functional.normalize(torch.cat([encode(trained.encoder, chunk) for chunk in squares.split(64)]), dim=1)
     names, rows = file_names(corpus.videos(), samples), []
     for query in np.sort(np.unique(videos, return_index=True)[1])[:QUERIES]:
         ranked = (codes @ codes[query]).argsort(descending=True).numpy()
@@ -81,7 +77,7 @@ def _neighbours(run: Run) -> list[dict[str, Any]]:
             {
                 "query": strip([pictures[query]], 72),
                 "nearest": strip([pictures[index] for index in nearest], 72),
-                "name": names[videos[query]],
+                "name": names[str(videos[query])],
             }
         )
     return rows
