@@ -20,9 +20,7 @@ from ..shards.storage import Store, is_url
 from .executor import Crash, Item, Result
 from .watchdog import Limits
 
-CRASH_ATTEMPTS = 3
-STORAGE_ATTEMPTS = 3
-LOST_NODE_ATTEMPTS = 50
+ATTEMPTS = {"crash": 3, "storage": 3, "lost node": 50}
 OBJECT_STORE_BYTES = 100_000_000
 """Samples go through storage, never through Ray."""
 CONNECT_SECONDS = 10
@@ -95,7 +93,6 @@ class Cluster:
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Crash]]:
         import ray
-        from ray import exceptions
 
         remote = ray.remote(max_retries=0)(_run)  # Ray's own retries cannot tell whose fault a death was
         waiting = deque((item, Counter[str]()) for item in items)
@@ -111,32 +108,15 @@ class Cluster:
                     running[remote.remote(task, item, self._home)] = item, faults
                 for finished in ray.wait(list(running), timeout=1)[0]:
                     item, faults = running.pop(finished)
-                    try:
-                        outcome = ray.get(finished)
-                    except (exceptions.WorkerCrashedError, exceptions.OutOfMemoryError) as error:
-                        faults["crash"] += 1
-                        if faults["crash"] >= CRASH_ATTEMPTS:
-                            yield item, Crash(CRASH_ATTEMPTS, isinstance(error, exceptions.OutOfMemoryError))
-                        else:  # to the back, and so among other neighbours, in case the fault was theirs
-                            waiting.append((item, faults))
-                        continue
-                    except exceptions.RayTaskError:
-                        raise
-                    except exceptions.RayError as error:
-                        faults["node"] += 1
-                        if faults["node"] >= LOST_NODE_ATTEMPTS:
-                            raise PatchtrailError(
-                                f"Ray keeps losing tasks ({type(error).__name__}): check the cluster, then run again"
-                            ) from None
-                        waiting.appendleft((item, faults))
-                        continue
-                    if not isinstance(outcome, PatchtrailError):
-                        yield item, outcome
-                        continue
-                    faults["storage"] += 1
-                    if not isinstance(outcome, StorageError) or faults["storage"] >= STORAGE_ATTEMPTS:
+                    outcome, fault = _outcome(finished)
+                    faults[fault] += 1
+                    if fault and faults[fault] < ATTEMPTS[fault]:
+                        # A crash goes to the back, and so among other neighbours, in case the fault was theirs.
+                        (waiting.append if fault == "crash" else waiting.appendleft)((item, faults))
+                    elif isinstance(outcome, PatchtrailError):
                         raise outcome
-                    waiting.appendleft((item, faults))
+                    else:
+                        yield item, outcome
         finally:
             for unfinished in running:
                 ray.cancel(unfinished, force=True)
@@ -180,6 +160,23 @@ def _run(task: Callable[[Item], Result], item: Item, home: str | None) -> Result
         return task(item)
     except PatchtrailError as error:
         return error
+
+
+def _outcome(finished: Any) -> tuple[Any, str]:
+    """What a task came to if it is not tried again, and which key of `ATTEMPTS` it failed by, if any."""
+    import ray
+    from ray import exceptions
+
+    try:
+        outcome = ray.get(finished)
+    except (exceptions.WorkerCrashedError, exceptions.OutOfMemoryError) as error:
+        return Crash(ATTEMPTS["crash"], isinstance(error, exceptions.OutOfMemoryError)), "crash"
+    except exceptions.RayTaskError:
+        raise
+    except exceptions.RayError as error:
+        cause = f"Ray keeps losing tasks ({type(error).__name__})"
+        return PatchtrailError(f"{cause}: check the cluster, then run this command again"), "lost node"
+    return outcome, "storage" if isinstance(outcome, StorageError) else ""
 
 
 def _unseen(store: Store, name: str, inputs: list[str]) -> str | None:

@@ -27,7 +27,9 @@ CORNER_SPACING_PX = 4
 CORNER_FLOOR = 3e-7
 """The weakest Harris response taken: about a corner of 12 grey levels."""
 CHANGE_LEVELS = 2
-LIVELY_PX = 0.4
+LIVELY_PX = 0.25
+TRIAL_STEPS = 3
+"""A corner that has not moved against the camera in this many steps is not worth following."""
 SUBJECT_CORNERS = 200
 SEED_EVERY_STEPS = 7
 
@@ -93,12 +95,14 @@ class Flow:
         there, kept = round_trip(previous, grey, before.places, self._velocity, LK_LEVELS, ROUND_TRIP_PX)
         self.survival = (kept & before.on_grid).sum() / max(before.on_grid.sum(), 1)
         kept &= self.frame.clears(there)
-        self.corners = before._replace(places=there).where(kept)
-        self._velocity = (there - before.places)[kept]
         voters = kept & before.on_grid
         self.camera = fit_camera(before.places[voters], there[voters], CAMERA_FIT_PX)
         stray = np.abs(there - moved_by(self.camera, before.places))
-        self._liveliness = np.maximum(self._liveliness, stray)[kept]
+        liveliness = np.maximum(self._liveliness, stray)
+        if self._steps_since_seeding >= TRIAL_STEPS and not self._everywhere:
+            kept &= before.on_grid | (liveliness > LIVELY_PX)
+        self.corners = before._replace(places=there).where(kept)
+        self._velocity, self._liveliness = (there - before.places)[kept], liveliness[kept]
         if self.camera is not STILL_CAMERA:
             self.expected = grey.copy()  # what the camera has just brought into view counts as unchanged
             cv2.warpAffine(previous, self.camera, grey.shape[::-1], self.expected, borderMode=cv2.BORDER_TRANSPARENT)

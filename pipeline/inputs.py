@@ -5,6 +5,7 @@ import glob
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -92,7 +93,8 @@ class _Search:
         for entry in read_list(location, open_store(folder or "/").read(name)):
             # As written first, since a name may really hold spaces or quotes.
             tidy = entry.strip().strip("\"'")
-            spellings = dict.fromkeys((entry, tidy, tidy.replace("\\", "/")))
+            accents = (unicodedata.normalize(form, tidy) for form in ("NFD", "NFC"))  # macOS writes the first
+            spellings = dict.fromkeys((entry, tidy, *accents, tidy.replace("\\", "/")))
             places = [
                 name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}" for name in spellings
             ]

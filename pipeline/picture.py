@@ -53,7 +53,7 @@ class Picture:
         self._frame, self.display = frame, display
 
     def grey(self, size: Size) -> np.ndarray:
-        grey = _resample(self._planes[0], self.display, (0, 0, *self.display.size), size)
+        grey = _resample(self._planes[0], self.display, (0, 0, *self.display.size), size, smooth=False)
         if grey.ndim == 3:
             return cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
         return grey if grey.dtype == np.uint8 else cv2.convertScaleAbs(grey, alpha=2.0 ** (8 - self._bits))
@@ -86,7 +86,7 @@ class Picture:
         ]
 
 
-def _resample(plane: np.ndarray, display: Display, box: Box, size: Size) -> np.ndarray:
+def _resample(plane: np.ndarray, display: Display, box: Box, size: Size, smooth: bool = True) -> np.ndarray:
     """Crop, turn, stretch and scale one plane in a single interpolation."""
     plan = _plan(display, plane.shape[:2], box, size)
     plane = plane[plan.rows, plan.columns]
@@ -94,7 +94,7 @@ def _resample(plane: np.ndarray, display: Display, box: Box, size: Size) -> np.n
         plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_AREA)
     if plan.to_plane is None:
         return plane.copy()
-    if plan.blur:
+    if smooth and plan.blur:
         plane = cv2.GaussianBlur(plane, (3, 3), plan.blur)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(plane, plan.to_plane, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

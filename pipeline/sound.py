@@ -36,6 +36,7 @@ class Soundtrack:
     def __init__(self, container: InputContainer) -> None:
         best = container.streams.best("audio")
         self.stream = best if isinstance(best, AudioStream) and best.codec_context else None
+        self._tick_seconds = float(best.time_base or 0) if best else 0.0
         self.keep_seconds = 0.0
         """The longest piece that will be asked for."""
         self._heard: deque[Heard] = deque()
@@ -53,7 +54,7 @@ class Soundtrack:
         # The decoder's complaints are kept from the pictures' log: broken sound costs only sound.
         with av.logging.Capture(), contextlib.suppress(av.FFmpegError):
             for index, frame in enumerate(self.stream.codec_context.decode(packet)):
-                start = self._clock if frame.pts is None or index else float(frame.pts * packet.time_base)
+                start = self._clock if frame.pts is None or index else frame.pts * self._tick_seconds
                 self._clock = start + frame.samples / frame.sample_rate
                 self._heard.append(Heard(frame, start, self._clock, now))
                 self._held_seconds += self._clock - start

@@ -1,5 +1,6 @@
 """The `patchtrail` command. Heavy libraries are imported inside the commands, so that --help is instant."""
 
+import io
 import json
 import os
 import signal
@@ -211,6 +212,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # file names, in a terminal that cannot show them
     received = signal.SIGINT
 
     def interrupt(number: int, _: object) -> NoReturn:

@@ -40,6 +40,7 @@ def test_a_name_is_a_glob_only_if_no_file_has_it(folder):
     [
         ("l.txt", "./a, b.mp4\nsub/動画é.MKV"),
         ("l.TXT", '\ufeff"a, b.mp4"\r\n\r\n# a note\r\n  sub\\動画é.MKV \r\n'),
+        ("l.txt", "a, b.mp4\nsub/動画e\u0301.MKV"),
         ("l.csv", 'path\n"a, b.mp4"\nsub/動画é.MKV\n'),
         ("l.csv", "path\na, b.mp4\nsub/動画é.MKV\n"),
         ("l.csv", ',video,PATH\n0,x,"a, b.mp4"\n1,y,sub/動画é.MKV\n'),
