@@ -24,6 +24,8 @@ ATTEMPTS = {"crash": 3, "storage": 3, "lost node": 50}
 OBJECT_STORE_BYTES = 100_000_000
 """Samples go through storage, never through Ray."""
 CONNECT_SECONDS = 10
+LOCAL_TOKEN = secrets.token_hex(32)
+"""One for every Ray that this process starts, since Ray remembers the first."""
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -45,7 +47,7 @@ def private_home() -> Iterator[None]:
         token = Path(home, ".ray/auth_token")  # otherwise Ray makes one, and says so on stderr
         token.parent.mkdir(0o700)
         token.touch(0o600)
-        token.write_text(secrets.token_hex(32))
+        token.write_text(LOCAL_TOKEN)
         os.environ["HOME"] = home
         try:
             yield
@@ -80,7 +82,7 @@ def connect(workers: int | None, address: str | None) -> Iterator["Cluster"]:
                         **options,
                     )
             except ConnectionError as error:
-                raise UsageError(f"cannot join Ray at {address}: {error}") from None
+                raise UsageError(f"cannot reach Ray at {address or 'this machine'}: {error}") from None
         os.environ["HOME"] = home
         yield Cluster(workers, None if address else home)
 

@@ -13,7 +13,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 @app.command
-def cost(*inputs: str, repeats: int = 3) -> None:
+def cost(*inputs: str, repeats: int = 5) -> None:
     """CPU of a default build, both stages, over bare decoding of the same files; and where it goes."""
     from .cost import measure_cost
 
@@ -129,7 +129,7 @@ def controls(
 
 
 @app.command
-def objectives(corpus: str, /, *, probe: list[Path], work: Path, steps: int = 300, batch_size: int = 24) -> None:
+def objectives(corpus: str, /, *, probe: list[Path], work: Path, steps: int = 200, batch_size: int = 24) -> None:
     """Every objective with one encoder and one budget.
 
     Args:

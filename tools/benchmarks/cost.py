@@ -46,7 +46,11 @@ def measure_cost(inputs: Sequence[str], scratch: Path, repeats: int) -> str:
 
 
 def measure_resolutions(video: Path, scratch: Path) -> str:
-    rows = [_row(name, [str(_rescaled(video, height, scratch))], scratch / name, 3) for name, height in HEIGHTS.items()]
+    def saved(height: int) -> Path:
+        """The smaller, the longer, so that each takes long enough to time."""
+        return _looped(_rescaled(video, height, scratch), 2160 // height, scratch / f"looped{height}.mp4")
+
+    rows = [_row(name, [str(saved(height))], scratch / name, 3) for name, height in HEIGHTS.items()]
     return table(HEADER, rows)
 
 
@@ -74,20 +78,27 @@ def peak_bytes() -> int:
 def _row(name: str, paths: list[str], scratch: Path, repeats: int) -> list[str]:
     """Builds run in this process, which leaves start-up out. Bare decoding is timed on both sides of each."""
     _build(paths[:1], scratch / "warm")
-    stages: Counter[str] = Counter()
     bare, built = [_decode_only(paths)], []
     for repeat in range(repeats):
         started = time.process_time()
-        with _sampled(stages):
-            summary = _build(paths, scratch / str(repeat))
-        built.append((time.process_time() - started, summary))
+        _build(paths, scratch / str(repeat))
+        built.append(time.process_time() - started)
         bare.append(_decode_only(paths))
-    ratio = statistics.median(2 * cpu / sum(around) for (cpu, _), around in zip(built, itertools.pairwise(bare)))
-    summary = built[0][1]
+    stages: Counter[str] = Counter()
+    with _sampled(stages):  # sampling has a cost of its own, so this build is not one of those timed
+        summary = _build(paths, scratch / "sampled")
+    ratios = [2 * cpu / sum(around) for cpu, around in zip(built, itertools.pairwise(bare))]
+    ratio = statistics.median(ratios)
     minutes = summary.hours * 60
-    per_minute = summary.triplets / minutes, statistics.median(cpu for cpu, _ in built) / minutes
+    per_minute = summary.triplets / minutes, statistics.median(built) / minutes
     shares = [f"{ratio * stages[stage] / stages.total():.2f}" for stage in STAGES]
-    return [name, f"{ratio:.2f}", f"{per_minute[0]:.0f}", f"{per_minute[1]:.1f}", *shares]
+    return [
+        name,
+        f"{ratio:.2f}" + f" ({min(ratios):.2f} to {max(ratios):.2f})" * (repeats > 1),
+        f"{per_minute[0]:.0f}",
+        f"{per_minute[1]:.1f}",
+        *shares,
+    ]
 
 
 def _build(paths: list[str], out: Path) -> Summary:
