@@ -28,8 +28,13 @@ def turned(degrees, hflip=False):
     return lambda stream: stream.set_display_rotation(degrees, hflip=hflip)
 
 
-def wide_pixels(stream):
-    stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+def squeezed(path):
+    """In 4:2:2, since with even less colour the file itself is over 4 levels from the truth."""
+
+    def wide_pixels(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+
+    return save(path, [cv2.resize(each, (360, 272)) for each in frames()], pixels="yuv422p", prepare=wide_pixels)
 
 
 def woven(path):
@@ -51,7 +56,7 @@ WAYS = {
     "three-quarters.mov": lambda path: save(path, [np.rot90(each) for each in frames()], prepare=turned(-90)),
     "half.mp4": lambda path: save(path, [np.rot90(each, 2) for each in frames()], prepare=turned(180)),
     "mirrored.mp4": lambda path: save(path, [each[:, ::-1] for each in frames()], prepare=turned(0, hflip=True)),
-    "anamorphic.mp4": lambda path: save(path, [cv2.resize(each, (360, 272)) for each in frames()], prepare=wide_pixels),
+    "anamorphic.mp4": squeezed,
     "interlaced.ts": woven,
     "variable.mkv": uneven,
     "10-bit.mp4": lambda path: save(path, frames(), pixels="yuv420p10le", matrix="BT2020"),
