@@ -10,8 +10,28 @@ from torch import nn
 from ..shards.errors import UsageError
 from .world import GlobalBatchNorm
 
-SMALL = "small"
-SMALL_CHANNELS = (3, 24, 48, 96, 192)
+ROOT_FLOOR = 1e-3
+"""Bounds the square root's slope at 0."""
+
+
+class Layout(NamedTuple):
+    """One of our own four-convolution nets, for pictures of 32 to 72 px on a CPU."""
+
+    channels: tuple[int, ...]
+    kernels: tuple[int, ...]
+    halvings: int
+    """The number of convolutions that are followed by a max-pool."""
+    grid: int
+    """The last features are averaged over this many cells a side."""
+    rooted: bool
+    """Give the averages' square roots, so that a few strong features do not decide a cosine."""
+
+
+OWN = {
+    "small": Layout((24, 48, 96, 192), (3, 3, 3, 3), halvings=3, grid=2, rooted=False),
+    # Features that each see little of the picture carry over better from a few minutes of footage.
+    "small-grid": Layout((32, 64, 128, 256), (5, 3, 1, 1), halvings=2, grid=3, rooted=True),
+}
 
 
 class Encoder(NamedTuple):
@@ -21,23 +41,27 @@ class Encoder(NamedTuple):
     """What `timm.create_model` needs beside the name; None if the network is not timm's."""
 
 
+class _Root(nn.Module):
+    def forward(self, averages: torch.Tensor) -> torch.Tensor:
+        return (averages + ROOT_FLOOR).sqrt() - ROOT_FLOOR**0.5
+
+
 def make_encoder(name: str, image_size: int, seed: int) -> Encoder:
     """The same arguments give the same random weights, so the untrained encoder can always be had again."""
     torch.manual_seed(seed)
-    if name == SMALL:
-        return Encoder(_small(image_size), 4 * SMALL_CHANNELS[-1], None)
-    return _from_timm(name, image_size)
+    return _from_layout(OWN[name], image_size) if name in OWN else _from_timm(name, image_size)
 
 
-def _small(image_size: int) -> nn.Module:
-    """Four convolutions, averaged over each quarter of the picture."""
+def _from_layout(layout: Layout, image_size: int) -> Encoder:
     layers: list[nn.Module] = []
-    for depth, (inputs, outputs) in enumerate(pairwise(SMALL_CHANNELS)):
+    for depth, ((inputs, outputs), kernel) in enumerate(zip(pairwise((3, *layout.channels)), layout.kernels)):
         stride = 2 if depth == 0 and image_size > 48 else 1
-        layers.append(nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False))
-        layers += [nn.MaxPool2d(2)] * (depth < 3)  # first, so that the rest works on a quarter as much
+        layers.append(nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False))
+        layers += [nn.MaxPool2d(2)] * (depth < layout.halvings)  # first, so that the rest works on a quarter as much
         layers += [GlobalBatchNorm(outputs), nn.ReLU()]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(2), nn.Flatten())
+    layers.append(nn.AdaptiveAvgPool2d(layout.grid))
+    layers += [_Root()] * layout.rooted
+    return Encoder(nn.Sequential(*layers, nn.Flatten()), layout.grid**2 * layout.channels[-1], None)
 
 
 def _from_timm(name: str, image_size: int) -> Encoder:
@@ -46,7 +70,7 @@ def _from_timm(name: str, image_size: int) -> Encoder:
     # Only listed names: timm would fetch `hf-hub:...`, and a run's config may come from a stranger.
     architecture = name.partition(".")[0]
     if ":" in name or not timm.is_model(architecture):
-        near = difflib.get_close_matches(name, [SMALL, *timm.list_models()], 3)
+        near = difflib.get_close_matches(name, [*OWN, *timm.list_models()], 3)
         hint = f"did you mean {' or '.join(near)}?" if near else "choose `small` or a timm name such as resnet18"
         raise UsageError(f"there is no encoder {name!r}: {hint}")
     usual = timm.get_pretrained_cfg(architecture)

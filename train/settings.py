@@ -16,7 +16,7 @@ class TrainSettings:
     objective: str = ""
     """A built-in objective such as wang-gupta, stavens-thrun, mobahi or info-nce; or package.module:Class."""
     encoder: str = "resnet18"
-    """`small`, or the name of any timm model. Weights start random."""
+    """`small`, `small-grid`, or the name of any timm model. Weights start random."""
     image_size: int = 112
     """Side of the pictures that the encoder sees, in pixels."""
     batch_size: int = 64

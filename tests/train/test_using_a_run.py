@@ -105,7 +105,8 @@ for folder in sys.argv[2:]:
     square = ImageOps.fit(Image.open(sys.argv[1]), (how["image_size"],) * 2, Image.Resampling.BILINEAR)
     pictures = torch.tensor((np.array(square) / 255 - how["mean"]) / how["std"]).float().permute(2, 0, 1)[None]
     encoders = [torch.export.load(f"{folder}/encoder.pt2").module()]
-    encoders += [timm.create_model(f"local-dir:{folder}", pretrained=True).eval()] if "small" not in folder[-5:] else []
+    if timm.is_model(folder.rpartition("/")[2]):
+        encoders.append(timm.create_model(f"local-dir:{folder}", pretrained=True).eval())
     results.append([encoder(pictures.repeat(n, 1, 1, 1))[0].tolist() for encoder in encoders for n in (1, 3)])
 assert not any(name.startswith("patchtrail") for name in sys.modules)
 print(json.dumps(results))
@@ -113,7 +114,7 @@ print(json.dumps(results))
 
 
 def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled, patchtrail, tmp_path):
-    picture, encoders, expected = labelled / "test/red/3.png", ("small", "resnet10t", "test_vit"), []
+    picture, encoders, expected = labelled / "test/red/3.png", ("small", "small-grid", "resnet10t", "test_vit"), []
     for encoder in encoders:
         run, options = tmp_path / f"{encoder}-run", ("--encoder", encoder, "--image-size", 32, "--steps", 2)
         patchtrail("train", corpus, "--out", run, "--objective", "info-nce", *TINY, *options).ok()
@@ -122,7 +123,7 @@ def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled
         expected.append(pq.read_table(run / "e.parquet")["embedding"][0].as_py())
         assert "info-nce" in (tmp_path / encoder / "README.md").read_text()
     found = json.loads(finished(sys.executable, "-c", STRANGER, picture, *(tmp_path / each for each in encoders)))
-    assert [len(each) for each in found] == [2, 4, 4]
+    assert [len(each) for each in found] == [2, 2, 4, 4]
     for ours, theirs in zip(expected, found):
         assert np.allclose(theirs, ours, atol=1e-2 if torch.cuda.is_available() else 1e-4)
     patchtrail("export", run, "--out", run).refused("not an export")
