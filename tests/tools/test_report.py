@@ -60,7 +60,7 @@ def test_a_run_page_has_its_charts_and_neighbours_and_outlives_its_corpus(corpus
     patchtrail("train", copy, "--out", tmp_path / HOSTILE, "--objective", "info-nce", "--steps", 5, *TINY).ok()
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     dom, colours = shown(tmp_path / "r.html")
-    assert f"Run {AS_TEXT}" in dom and dom.count("<polyline") == dom.count('class="query"') == 4 and colours > 5000
+    assert f"<h1>{AS_TEXT}</h1>" in dom and dom.count("<polyline") == dom.count('class="query"') == 4 and colours > 5000
     shutil.rmtree(copy)
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     assert "is not a corpus" in (tmp_path / "r.html").read_text()

@@ -29,7 +29,7 @@ def describe(corpus: Corpus) -> dict[str, Any]:
     return {
         "title": PurePosixPath(summary.corpus).name,
         "summary": summary,
-        "settings": summary.settings,
+        "settings": {"out": summary.corpus, **summary.settings},
         "advice": list(_advice(summary)),
         "tracks": _strips(some_samples(corpus, "triplets", TRACKS_SHOWN), videos, 72),
         "clips": _strips(some_samples(corpus, "clips", CLIPS_SHOWN), videos, 80),
