@@ -94,14 +94,15 @@ class _Search:
             # As written first, since a name may really hold spaces or quotes.
             tidy = entry.strip().strip("\"'")
             accents = (unicodedata.normalize(form, tidy) for form in ("NFD", "NFC"))  # macOS writes the first
-            spellings = dict.fromkeys((entry, tidy, *accents, tidy.replace("\\", "/")))
-            places = [
-                name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}" for name in spellings
-            ]
-            if not tidy.startswith("#") or os.path.lexists(places[0]):
-                self._add_listed(places)
+            places = {
+                name: name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}"
+                for name in (entry, tidy, *accents, tidy.replace("\\", "/"))
+            }
+            if not tidy.startswith("#") or os.path.lexists(places[entry]):
+                self._add_listed(places.values(), places[tidy])
 
-    def _add_listed(self, places: list[str]) -> None:
+    def _add_listed(self, places: Iterable[str], meant: str) -> None:
+        """Take the first of `places` that exists, or else record `meant` as a problem."""
         try:
             if any(self.add(place, lists=False) for place in places):
                 return
@@ -109,7 +110,7 @@ class _Search:
         except UsageError as error:
             problem = str(error)
         # A URL that we do not take may carry a password or a signature.
-        place = re.sub(r"(?<=://)[^/]*@|\?.*", "", places[-1]) if is_url(places[-1]) else str(_absolute(places[-1]))
+        place = re.sub(r"(?<=://)[^/]*@|\?.*", "", meant) if is_url(meant) else str(_absolute(meant))
         self.found[place] = Input(place, problem=problem)
 
     def _walk(self, folder: Path) -> None:

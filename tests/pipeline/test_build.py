@@ -120,12 +120,12 @@ def test_a_corpus_grows_by_reading_only_what_is_new(build, videos, tmp_path, dec
 
 def test_failed_videos_are_rows_and_are_tried_again_only_when_asked(build, tiny, tmp_path, decoded):
     (tmp_path / "bad.mp4").write_bytes(b"not a video at all")
-    (tmp_path / "list.txt").write_text(f"bad.mp4\nlate.mp4\n{tiny}/0.mp4\n")
+    (tmp_path / "list.txt").write_text(f"bad.mp4\ntardé.mp4\n{tiny}/0.mp4\n", encoding="utf-8")
     build(tmp_path / "list.txt").refused("2 of 3", "--max-failed", code=1)
-    assert rows_of(tmp_path / "corpus")["late.mp4"]["reason"] == "no such file"
+    assert rows_of(tmp_path / "corpus")["tardé.mp4"]["reason"] == "no such file"
     decoded.clear()
     assert "Nothing new" in build(tmp_path / "list.txt", "--max-failed", 0.7).ok().out and not decoded
-    shutil.copy(tiny / "1.mp4", tmp_path / "late.mp4")
+    shutil.copy(tiny / "1.mp4", tmp_path / "tardé.mp4")
     assert "2 ok, 0 partial, 0 duplicate, 1 failed" in build(tmp_path / "list.txt", "--retry-failed").ok().out
     assert len(decoded) == 2
 
