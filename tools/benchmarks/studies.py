@@ -98,7 +98,7 @@ def study_objectives(corpus: str, folders: list[Path], work: Path, steps: int, b
         trials += seeded(
             Trial(name, corpus, replace(budget, objective=name), folders, "motion"), 3 if name in COMPARED else 1
         )
-    columns = {folder.name: ".1%" for folder in folders} | {"slowness": ".3f", "straightness": ".2f"}
+    columns = {folder.name: ".1%" for folder in folders} | {"slowness": ".4f", "straightness": ".2f"}
     return table(
         ["objective", *columns, "seconds a step"],
         (
