@@ -2,9 +2,9 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -28,14 +28,19 @@ Views = Sequence[str] | int
 class Item(NamedTuple):
     key: str
     video: str
-    videos: list[str]
+    videos: tuple[str, ...]
     """One for each view, since a negative has its own."""
-    times: list[float]
-    size: list[int]
+    times: tuple[float, ...]
+    size: tuple[int, int]
     """The width and height of its pictures."""
-    members: list[bytes] | None
+    members: tuple[bytes, ...] | None
     """The views' JPEGs, then the FLAC if sound was asked for. None if any of them is damaged."""
     shard: str
+
+
+_Fields = tuple[Any, ...]
+"""An `Item` while it waits, as plain tuples. The garbage collector stops tracking those, whereas a window of lists
+would set off full collections, each a long pause once torch is loaded."""
 
 
 class Feed:
@@ -76,14 +81,14 @@ class Feed:
                 items = [item for read in reads for item in read.result()]
                 coming = self._request(pool, layouts, next(blocks), slots)
                 for step in places.tolist():
-                    yield [items[place] for place in step]
+                    yield [Item._make(items[place]) for place in step]
                 del reads, items
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _request(
         self, pool: ThreadPoolExecutor, layouts: "_Layouts", block: Block, slots: slice
-    ) -> tuple[list[Future[list[Item]]], np.ndarray]:
+    ) -> tuple[list[Future[list[_Fields]]], np.ndarray]:
         """Start reading a block in stored order. Also says where each slot's item will then lie."""
         samples = block.samples[:, slots]
         shifts = np.zeros(samples.shape, np.int64)
@@ -105,32 +110,26 @@ class Feed:
                 reads.append(pool.submit(self._read, layouts, shard, numbers[piece], pictures[piece]))
         return reads, np.argsort(stored_order).reshape(samples.shape)
 
-    def _read(self, layouts: "_Layouts", shard: Shard, numbers: np.ndarray, pictures: np.ndarray) -> list[Item]:
+    def _read(self, layouts: "_Layouts", shard: Shard, numbers: np.ndarray, pictures: np.ndarray) -> list[_Fields]:
         layout = layouts.of(shard)
         rows = layout.rows[numbers]
         wanted = np.column_stack([pictures, np.full(len(rows), len(self._pictures))]) if self._sound else pictures
         members = layout.first_member[rows, None] + wanted
         starts, stops, checksums = layout.starts[members], layout.stops[members], layout.checksums[members]
 
-        contents: list[list[bytes] | None] = []
+        contents: list[tuple[bytes, ...] | None] = []
         gaps = starts.min(axis=1)[1:] - stops.max(axis=1)[:-1]
         for span in np.split(np.arange(len(rows)), np.flatnonzero(gaps > LONGEST_SKIP_BYTES) + 1):
             base = int(starts[span].min())
             stored = self._store.read_range(shard.path, base, int(stops[span].max()))
-            places = (starts[span] - base).tolist(), (stops[span] - base).tolist(), checksums[span].tolist()
-            for lows, highs, expected in zip(*places):
-                found = [bytes(stored[low:high]) for low, high in zip(lows, highs)]
-                contents.append(found if list(map(xxhash.xxh3_64_intdigest, found)) == expected else None)
+            for lows, highs, expected in zip(*map(_tuples, (starts[span] - base, stops[span] - base, checksums[span]))):
+                found = tuple([bytes(stored[low:high]) for low, high in zip(lows, highs)])
+                contents.append(found if tuple(map(xxhash.xxh3_64_intdigest, found)) == expected else None)
 
         views = rows[:, None], pictures
-        facts = (
-            layout.keys[rows],
-            layout.videos[rows, 0],
-            layout.videos[views],
-            layout.times[views],
-            layout.sizes[rows],
-        )
-        return list(map(Item, *(column.tolist() for column in facts), contents, [shard.path] * len(rows)))
+        names = layout.keys[rows].tolist(), layout.videos[rows, 0].tolist()
+        facts = map(_tuples, (layout.videos[views], layout.times[views], layout.sizes[rows]))
+        return list(zip(*names, *facts, contents, [shard.path] * len(rows)))
 
     def _resolve(self, views: Views) -> tuple[np.ndarray, int]:
         """The pictures to read, and at how many starts along the sample they may be taken."""
@@ -154,6 +153,10 @@ class Feed:
                 raise PatchtrailError(
                     f"{self._store.url}/{name} is missing: restore it; `patchtrail verify` lists any others"
                 )
+
+
+def _tuples(matrix: np.ndarray) -> Iterator[tuple[Any, ...]]:
+    return zip(*matrix.T.tolist())
 
 
 class _Layout:

@@ -141,7 +141,7 @@ class Loader:
             videos=[item.video for item in items],
             times=torch.from_numpy(np.array([item.times for item in items])),
             valid=torch.from_numpy(np.array([item.members is not None for item in items])),
-            view_videos=[item.videos for item in items],
+            view_videos=[list(item.videos) for item in items],
             sounds=self._sounds(items) if self._sound_length else None,
         )
 

@@ -1,3 +1,4 @@
+import gc
 import tempfile
 from itertools import islice
 
@@ -34,9 +35,22 @@ def test_ranks_share_out_the_steps_of_one_process(generations, world, start, vie
 def test_each_item_has_its_own_bytes_times_and_videos(tmp_path):
     feed = Feed(make_corpus(tmp_path, [[70, 5], [140]], pictures=False), "triplets", PAIR, 100, seed=0)
     for item in (item for step in take(feed, 0, 4) for item in step):
-        assert item.members == [f"{item.key} anchor".encode(), f"{item.key} negative".encode()]
-        assert item.times == [int(item.key[1:]), -1]
-        assert item.videos == [item.video, "0" * 32]
+        assert item.members == (f"{item.key} anchor".encode(), f"{item.key} negative".encode())
+        assert item.times == (int(item.key[1:]), -1)
+        assert item.videos == (item.video, "0" * 32)
+
+
+def test_waiting_samples_give_the_garbage_collector_nothing_to_walk(tmp_path):
+    def tracked():
+        gc.collect()
+        gc.collect()  # a tuple is let go only after those inside it
+        return len(gc.get_objects())
+
+    feed = Feed(make_corpus(tmp_path, [[2048]], pictures=False), "triplets", PAIR, 64, seed=0)
+    take(feed, 0, 1)  # whatever is imported late
+    before, steps = tracked(), feed.steps(0, slice(None))
+    next(steps)
+    assert tracked() - before < 2048
 
 
 def test_a_number_of_views_means_neighbours_from_any_start(tmp_path):
