@@ -14,6 +14,12 @@ STD = (0.229, 0.224, 0.225)
 """ImageNet's, as most encoders expect."""
 
 RGB_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
+COLOUR_PARTS = (
+    np.linalg.inv(RGB_TO_YIQ)
+    @ [np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, 1], [0, -1, 0]]]
+    @ RGB_TO_YIQ
+)
+"""From RGB to its luma, its chroma, and that turned by 90 degrees. Any change of hue and saturation is their sum."""
 
 DRAWS_PER_VIEW = 11
 WIDEST_CROP = 4 / 3
@@ -89,11 +95,8 @@ def _black_and_white(width: int, device: torch.device) -> tuple[torch.Tensor, ..
 
 
 def _colour_maps(brightness: np.ndarray, contrast: np.ndarray, saturation: np.ndarray, hue: np.ndarray) -> np.ndarray:
-    chroma = saturation * np.exp(1j * np.radians(hue))
-    in_yiq = np.zeros((len(chroma), 3, 3))
-    in_yiq[:, 0, 0] = 1
-    in_yiq[:, 1, 1] = in_yiq[:, 2, 2] = np.real(chroma)
-    in_yiq[:, 1, 2], in_yiq[:, 2, 1] = np.imag(chroma), -np.imag(chroma)
-    linear = np.linalg.inv(RGB_TO_YIQ) @ in_yiq @ RGB_TO_YIQ * (brightness * contrast / 255)[:, None, None]
+    turn = np.radians(hue)
+    weights = np.stack([np.ones_like(turn), saturation * np.cos(turn), saturation * np.sin(turn)])
+    linear = np.einsum("kn,kij->nij", weights * (brightness * contrast / 255), COLOUR_PARTS)
     offset = ((1 - contrast) * brightness / 2)[:, None] - MEAN  # contrast pivots on mid-grey
     return (np.dstack([linear, offset]) / np.array(STD)[:, None]).astype(np.float32)

@@ -8,6 +8,9 @@ from torchvision.io import ImageReadMode, decode_jpeg
 
 from .augment import Recipe, clipped
 
+CACHED_PIXELS = 100_000
+"""A CPU colours this many at a time: a whole batch of floats would be fresh pages, which cost more than the sums."""
+
 
 def decode(
     work: Iterator[tuple[list[bytes], Recipe]], pictures: int, image_size: int, device: torch.device, threads: int
@@ -25,6 +28,12 @@ def augmented(pictures: Sequence[torch.Tensor], recipe: Recipe, image_size: int)
         crop = crop.float() if crop.is_cuda else crop  # the CPU's 8-bit kernel is much the faster
         crop = functional.interpolate(crop, (image_size, image_size), mode="bilinear", antialias=True)
         resized.append(crop.flip(3) if flip else crop)
-    pixels = torch.cat(resized).float().flatten(2).mT
-    maps = torch.from_numpy(recipe.colours).to(pixels.device, non_blocking=True).mT
-    return clipped(torch.baddbmm(maps[:, 3:], pixels, maps[:, :3]).unflatten(1, (image_size, image_size)))
+    device = resized[0].device
+    maps = torch.from_numpy(recipe.colours).to(device, non_blocking=True).mT
+    result = torch.empty(len(resized), image_size, image_size, 3, device=device)
+    together = len(resized) if result.is_cuda else max(CACHED_PIXELS // image_size**2, 1)
+    for start in range(0, len(resized), together):
+        some = slice(start, start + together)
+        pixels = torch.cat(resized[some]).float().flatten(2).mT
+        torch.baddbmm(maps[some, 3:], pixels, maps[some, :3], out=result[some].flatten(1, 2))
+    return clipped(result)

@@ -40,7 +40,7 @@ from .range_server import BUCKET, serving
 BATCH = 64
 VIEWS = ("anchor", "positive", "negative")
 SIZES = (112, 224)
-ROUNDS = 5
+ROUNDS = 9
 NETWORK_DELAY_SECONDS = 0.03
 AUGMENT = Augment()
 Clock = Callable[[], float]
