@@ -1,6 +1,7 @@
 """A build from end to end: find the inputs, mine what is new, mix it, and commit a generation."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -25,6 +26,8 @@ from .mix import mix, plan_groups
 from .settings import BuildSettings, Execution
 from .workspace import Part, Workspace
 
+log = logging.getLogger(__name__)
+
 LIBRARIES = ("av", "opencv-python-headless", "numpy", "pyarrow", "soundfile")
 """Those whose version can change a shard's bytes."""
 
@@ -41,6 +44,7 @@ def build(
     arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution, meter: Meter = silent
 ) -> Outcome:
     store = open_store(out)
+    commit.require_ours_or_empty(store)
     found = find_inputs(arguments, avoid=store.url)
     before = commit.begin(store, asdict(settings))
     with contextlib.ExitStack() as stack:
@@ -68,6 +72,7 @@ def build(
 def unread(arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution) -> Found:
     """The inputs that `build` would read. This writes nothing."""
     store = open_store(out)
+    commit.require_ours_or_empty(store)
     found = find_inputs(arguments, avoid=store.url)
     corpus = commit.begun(store) or Corpus(store, {}, ())
     require_unchanged(corpus.settings, asdict(settings), store.url)
@@ -103,6 +108,12 @@ class _Build:
                     crashed = isinstance(outcome, Crash)
                     ledger.mined(item, tasks.condemn(self._workspace, item, outcome) if crashed else outcome)
                     advance("")
+        if orphans := ledger.orphans():
+            log.warning(
+                "%d video(s) mined before the stop, such as %s, are no longer among the inputs and are left out",
+                len(orphans),
+                orphans[0],
+            )
         return ledger.entries()
 
     def mix(self, parts: list[Part]) -> list[Shard]:

@@ -24,6 +24,8 @@ ATTEMPTS = {"crash": 3, "storage": 3, "lost node": 50}
 OBJECT_STORE_BYTES = 100_000_000
 """Samples go through storage, never through Ray."""
 CONNECT_SECONDS = 10
+LONGEST_TMPDIR = 36
+"""Ray's sockets lie some 70 bytes below its temporary folder, and a socket's path may have 107."""
 LOCAL_TOKEN = secrets.token_hex(32)
 """One for every Ray that this process starts, since Ray remembers the first."""
 
@@ -41,6 +43,8 @@ def private_home() -> Iterator[None]:
     Without that mark Ray asks cloud metadata addresses where it is running, and no switch stops it.
     """
     os.environ.update(QUIET | LOOPBACK_ONLY)
+    if len(os.fsencode(tempfile.gettempdir())) > LONGEST_TMPDIR:
+        os.environ.setdefault("RAY_TMPDIR", "/tmp")
     real_home = Path.home()
     with tempfile.TemporaryDirectory(prefix="patchtrail-") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")

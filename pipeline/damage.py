@@ -13,8 +13,10 @@ from .container import MAX_PIXELS, too_large
 # Only messages that mean wrong pixels: healthy files also log errors, about metadata and open GOPs.
 BAD_PIXELS = re.compile(
     r"(?i)error while decoding|error at MB|damaged|invalid (cbp|mb.type|nal unit size)|slice mismatch"
-    r"|could not find ref|outside the valid range|error [dy]|end mismatch|mb_?x|bits overconsumption"
+    r"|could not find ref|outside the valid range|error [dy]|end mismatch|mb_?x|bits overconsumption|overread"
 )
+RESYNCING_DEMUXERS = ("matroska", "asf")
+"""These pass over what they cannot read, flag no packet, and tell only the log."""
 TOO_LARGE = re.compile(r"Picture size (\d+)x(\d+)")
 
 LogLine = tuple[int, str, str]
@@ -49,7 +51,7 @@ class Damage:
         self._packets_to_clear = 0 if packet.is_keyframe else max(self._packets_to_clear - 1, 0)
         if packet.is_corrupt and not self._packets_to_clear:
             self._packets_to_clear = 2
-        if self.read_log() or failed:
+        if self.decoder_complained() or failed:
             self._mark()
         elif packet.is_keyframe:
             self._awaiting_key_packet = False
@@ -70,15 +72,21 @@ class Damage:
             self._places += not self._awaiting_key_frame
             self._awaiting_key_packet = self._awaiting_key_frame = True
 
-    def read_log(self) -> bool:
-        """Empty the log, and say whether it told of wrong pixels."""
-        bad = False
-        for _, name, message in self._log:
+    def demuxer_lost_its_place(self) -> bool:
+        """Ask after each read. What a parser saw in a frame, the decoder will see too."""
+        names = [name for _, name, _ in self._drain()]
+        lost = self._container_name in names and self._container_name.startswith(RESYNCING_DEMUXERS)
+        self._resynced |= lost
+        return lost
+
+    def decoder_complained(self) -> bool:
+        """Ask after each decode: whether the log told of wrong pixels."""
+        return any(BAD_PIXELS.search(message) for _, _, message in self._drain())
+
+    def _drain(self) -> list[LogLine]:
+        lines = self._log.copy()
+        self._log.clear()
+        for _, _, message in lines:
             if (size := TOO_LARGE.match(message)) and int(size[1]) * int(size[2]) > MAX_PIXELS:
                 raise too_large(int(size[1]), int(size[2]))
-            if name == self._container_name:
-                self._resynced |= "matroska" in name
-            else:
-                bad |= BAD_PIXELS.search(message) is not None
-        self._log.clear()
-        return bad
+        return lines

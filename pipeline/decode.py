@@ -63,6 +63,8 @@ class Decoder:
         self._frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or 25)
         self._cadence = cadence
         self._may_skip = self._format in EXACTLY_STAMPED and stream.codec_context.name == "h264"
+        self._stamped_as_shown = stream.codec_context.reorder_depth == 0
+        """Frames that are reordered must be seen to have reordered stamps, which a copy from an AVI lacks."""
         self._coming: list[int] = []
         """Sorted timestamps of the packets that have been read and whose frames are not yet shown."""
         self._skipped: set[int] = set()
@@ -72,7 +74,7 @@ class Decoder:
 
         self.damage = damage
         self.timeline = Timeline(self._format in SPLICEABLE)
-        self.sound = Soundtrack(container)
+        self.sound = Soundtrack(container, self.timeline)
         self.size = (0, 0)
         """The first picture's, as shown."""
         self.stop_at = math.inf
@@ -95,11 +97,11 @@ class Decoder:
             if moment:
                 yield moment._replace(picture=Picture(frame, moment.picture.display))
 
-    def _packets(self) -> Iterator[av.Packet]:
-        """The video's packets, some way behind the demuxer. Sound goes to the soundtrack."""
-        waiting: deque[av.Packet] = deque()
+    def _packets(self) -> Iterator[tuple[av.Packet, bool]]:
+        """The video's packets, some way behind the demuxer, and whether data was lost before each. Sound is heard."""
+        waiting: deque[tuple[av.Packet, bool]] = deque()
         streams = [self._stream, *([self.sound.stream] if self.sound.stream else [])]
-        count, cut_short = 0, False
+        count, cut_short, lost = 0, False, False
         try:
             for packet in self._container.demux(streams):
                 self._pulse()
@@ -109,26 +111,29 @@ class Decoder:
                     continue
                 self.position = max(self.position, packet.pos or 0)
                 cut_short = packet.is_corrupt
+                lost |= self.damage.demuxer_lost_its_place()
                 if packet.stream_index != self._stream.index:
-                    self.sound.hear(packet, self.timeline.now)
+                    self.sound.hear(packet, self.timeline.now + len(waiting) * self._frame_seconds)
                     continue
                 count += 1
-                waiting.append(packet)
+                waiting.append((packet, lost))
+                lost = False
                 if self._may_skip and packet.pts is not None and not packet.is_discard:
+                    self._stamped_as_shown |= bool(self._coming) and packet.pts < self._coming[-1]
                     bisect.insort(self._coming, packet.pts)
                 if len(waiting) > LOOKAHEAD_PACKETS:
                     yield waiting.popleft()
         except av.FFmpegError:
             cut_short = True
+        self.damage.demuxer_lost_its_place()
         yield from waiting
         indexed = len(self._stream.index_entries) if self._format == "mov" else 0
         self.damage.cut_short = cut_short or count < indexed
 
     def _frames(self) -> Iterator[av.VideoFrame]:
         codec = self._stream.codec_context
-        for packet in self._packets():
-            self.damage.read_log()  # the demuxer runs ahead; what it saw in a frame, the decoder will too
-            if self._may_skip:
+        for packet, follows_loss in self._packets():
+            if self._may_skip and self._stamped_as_shown:
                 codec.skip_frame = "NONREF" if self._skips(packet) else "DEFAULT"
             elif self._format in STAMPED_IN_DECODE_ORDER:
                 self._decode_order.append(packet.dts)
@@ -138,16 +143,18 @@ class Decoder:
                 frames, failed = codec.decode(packet), False
             except av.FFmpegError:
                 frames, failed = [], True
-            self.damage.see_packet(packet, failed)
+            self.damage.see_packet(packet, failed or (follows_loss and not packet.is_keyframe))
             yield from frames
         with contextlib.suppress(av.FFmpegError):
             yield from codec.decode(None)
-        self.damage.read_log()
+        self.damage.decoder_complained()
 
     def _skips(self, packet: av.Packet) -> bool:
         """Whether the cadence will pass this frame over, so that it matters only as a reference."""
         if packet.pts is None or packet.is_discard or not self._display or self._interlaced:
             return False
+        if self._coming.count(packet.pts) > 1:
+            return False  # which of the twins was left out could not be told
         cadence = self._cadence
         for ticks in self._coming[: bisect.bisect_right(self._coming, packet.pts)]:
             cadence = cadence.after(ticks * self._tick_seconds + self.timeline.offset)
@@ -162,6 +169,17 @@ class Decoder:
             if ticks in self._skipped and ticks != shown:
                 self._tick(ticks)
             self._skipped.discard(ticks)
+            if ticks == shown:
+                return
+
+    def _stamp(self, frame: av.VideoFrame) -> int | None:
+        if self._format in STAMPED_IN_DECODE_ORDER:
+            return self._decode_order.popleft() if self._decode_order else None
+        if frame.pts is not None:
+            self._pass_skipped(frame.pts)
+            if self._may_skip and self._stamped_as_shown:
+                return frame.pts  # FFmpeg's best effort is wrong once frames are left out
+        return frame.best_effort_timestamp
 
     def _tick(self, ticks: int | None) -> None:
         expected, duration = self.timeline.end, self._frame_seconds
@@ -172,15 +190,10 @@ class Decoder:
 
     def _consider(self, frame: av.VideoFrame) -> Moment | None:
         """Place a frame in time, and return it as a moment if it is both wanted and whole."""
-        ticks = frame.best_effort_timestamp
-        if self._format in STAMPED_IN_DECODE_ORDER:
-            ticks = self._decode_order.popleft() if self._decode_order else None
-        elif frame.pts is not None:
-            self._pass_skipped(frame.pts)
-        self._tick(ticks)
+        self._tick(self._stamp(frame))
         self._interlaced |= frame.interlaced_frame  # the deinterlacer needs each frame's neighbours
 
-        if self._display is None or not self._display.fits(frame):
+        if self._display is None or not self._display.fits(frame, self._stream):
             self._display = Display.of(frame, self._stream, first=self._display is None)
             self.size = self.size if any(self.size) else self._display.size
             self._broken = True

@@ -52,7 +52,7 @@ def find_inputs(arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFF
     search = _Search(suffixes, avoid)
     arguments = list(arguments)
     for argument in arguments:
-        if not argument or not search.add(argument, lists=True):
+        if not argument or not search.add(argument, typed=True):
             raise UsageError(f"there is no file or folder {argument!r}: check the path")
     if not search.found:
         others = f", only {len(search.passed_over)} other file(s)" if search.passed_over else ""
@@ -69,20 +69,22 @@ class _Search:
         self.found: dict[str, Input] = {}
         self.passed_over: set[str] = set()
 
-    def add(self, name: str, lists: bool) -> bool:
-        """Take whatever `name` stands for, and say whether it stood for anything."""
+    def add(self, name: str, typed: bool) -> bool:
+        """Take whatever `name` stands for, and say whether it stood for anything. It was `typed`, or in a list."""
         if is_url(name):
-            return self._add_url(name, lists)
+            return self._add_url(name, typed)
         path = _absolute(name if os.path.lexists(name) else os.path.expanduser(name))
-        if os.path.isdir(path):
+        if not typed and path.name.startswith("."):
+            self.passed_over.add(str(path))  # `find` lists them too
+        elif os.path.isdir(path):
             self._walk(path)
         elif os.path.lexists(path):
-            if lists and path.suffix.lower() in LIST_SUFFIXES:
+            if typed and path.suffix.lower() in LIST_SUFFIXES:
                 self._add_list(str(path))
             else:
                 self._take(path)
         else:
-            matches = glob.glob(os.path.expanduser(name), recursive=True) if GLOB.search(name) else []
+            matches = glob.glob(os.path.expanduser(name), recursive=True) if _is_glob(name, typed) else []
             for match in sorted(matches):
                 self._consider(_absolute(match))
             return bool(matches)
@@ -90,7 +92,7 @@ class _Search:
 
     def _add_list(self, location: str) -> None:
         folder, _, name = location.rpartition("/")
-        for entry in read_list(location, open_store(folder or "/").read(name)):
+        for entry in read_list(location, open_store(folder or "/").read(name), self._suffixes):
             # As written first, since a name may really hold spaces or quotes.
             tidy = entry.strip().strip("\"'")
             accents = (unicodedata.normalize(form, tidy) for form in ("NFD", "NFC"))  # macOS writes the first
@@ -104,7 +106,7 @@ class _Search:
     def _add_listed(self, places: Iterable[str], meant: str) -> None:
         """Take the first of `places` that exists, or else record `meant` as a problem."""
         try:
-            if any(self.add(place, lists=False) for place in places):
+            if any(self.add(place, typed=False) for place in places):
                 return
             problem = "no such file"
         except UsageError as error:
@@ -151,23 +153,23 @@ class _Search:
             found = Input(str(path), problem=f"cannot open it: {error.strerror}")
         self.found[found.location] = found
 
-    def _add_url(self, url: str, lists: bool) -> bool:
+    def _add_url(self, url: str, typed: bool) -> bool:
         store = BucketStore(url)
-        if store.prefix and not url.endswith("/") and self._add_object(store, lists):
+        if store.prefix and not url.endswith("/") and self._add_object(store, typed):
             return True
         if self._add_below(store, None):
             return True
-        if magic := GLOB.search(store.url):
+        if _is_glob(store.url, typed) and (magic := GLOB.search(store.url)):
             folder = store.url[: magic.start()].rpartition("/")[0]
             return self._add_below(BucketStore(folder), store.url[len(folder) + 1 :])
         return False
 
-    def _add_object(self, store: BucketStore, lists: bool) -> bool:
+    def _add_object(self, store: BucketStore, typed: bool) -> bool:
         try:
             entry = store.entry("")
         except MissingFileError:
             return False
-        if lists and store.url.lower().endswith(LIST_SUFFIXES):
+        if typed and store.url.lower().endswith(LIST_SUFFIXES):
             self._add_list(store.url)
         else:
             self.found[store.url] = Input(store.url, entry.size, entry.stamp)
@@ -185,6 +187,11 @@ class _Search:
             else:
                 self.passed_over.add(url)
         return matched
+
+
+def _is_glob(name: str, typed: bool) -> bool:
+    """In a list, brackets are far likelier to be part of a missing file's name."""
+    return GLOB.search(name) is not None if typed else "*" in name
 
 
 def _absolute(name: str) -> Path:

@@ -53,6 +53,11 @@ class Ledger:
         self._videos[item] = video = str(receipt.row.video)
         self._receipts[video] = receipt
 
+    def orphans(self) -> list[str]:
+        """The sources of videos that an earlier attempt mined, and that no input holds now."""
+        gone = self._receipts.keys() - self._videos.values()
+        return sorted(row.source for video in gone if (row := self._receipts[video].row).status != "failed")
+
     def entries(self) -> tuple[list[Video], list[Part]]:
         """The next generation's rows, without any that the corpus already has, and its parts."""
         originals = self._committed()

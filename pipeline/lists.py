@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,10 +13,11 @@ from ..shards.errors import UsageError
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
 PATH_COLUMNS = ("path", "filepath", "videopath", "url", "videourl", "uri", "source", "file", "filename", "video")
 """Compared without case, spaces or underscores. `path` wins; any other must be the only one."""
+HEADER_WITHIN_LINES = 100
 
 
-def read_list(name: str, content: bytes) -> list[str]:
-    """The entries, as written. Blank ones are left out."""
+def read_list(name: str, content: bytes, suffixes: Collection[str]) -> list[str]:
+    """The entries, as written. Blank ones are left out. A row that names a file with one of `suffixes` is no header."""
     if name.lower().endswith(".parquet"):
         return _from_parquet(name, content)
     try:
@@ -27,7 +28,7 @@ def read_list(name: str, content: bytes) -> list[str]:
         raise UsageError(f"{name} holds NUL bytes: save it as UTF-8, with one entry on each line")
     if name.lower().endswith(".txt"):
         return [line for line in re.split("[\r\n]", text) if line.strip()]
-    return _from_csv(name, text)
+    return _from_csv(name, text, tuple(suffixes))
 
 
 def _from_parquet(name: str, content: bytes) -> list[str]:
@@ -40,14 +41,19 @@ def _from_parquet(name: str, content: bytes) -> list[str]:
     return [entry for entry in entries if entry and entry.strip()]
 
 
-def _from_csv(name: str, text: str) -> list[str]:
-    """The header is the first row that names a path column, under whichever separator makes it do so."""
+def _from_csv(name: str, text: str, suffixes: tuple[str, ...]) -> list[str]:
+    """The header is a row that names a path column, under whichever separator makes it do so. A title may too."""
     lines = io.StringIO(text, newline="").readlines()
-    for number, line in enumerate(lines):
+    headers = []
+    for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
         for separator in ",;\t|":
-            header = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            if any(_plain(cell) in PATH_COLUMNS for cell in header):
-                return _column(name, header, lines[number + 1 :], separator, number + 1)
+            row = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            cells = [_plain(cell) for cell in row]
+            if set(cells) & set(PATH_COLUMNS) and not any(cell.endswith(suffixes) for cell in cells):
+                headers.append((("path" in cells, sum(map(bool, cells))), row, separator, number))
+    if headers:
+        _, header, separator, number = max(headers, key=lambda each: each[0])
+        return _column(name, header, lines[number:], separator, number)
     raise _no_column(name, [line.strip()[:80] for line in lines if line.strip()][:1])
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..shards.records import Sample, Stream, Video, clip_members, track_members
+from ..shards.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
 from .clips import Clip, ClipCutter
 from .decode import Decoder
 from .flow import Flow, working_size
@@ -68,6 +68,8 @@ class Miner:
             return ""
         if timeline.end <= self._settings.track_seconds or timeline.frames < self._settings.clip_frames:
             return f"no samples: too short, at {timeline.frames} frame{'s' * (timeline.frames > 1)}"
+        if self._dropped["few_frames"]:
+            return f"no samples: {TRACK_DROPS['few_frames']}"
         return "no samples: nothing moved for long enough within one shot"
 
     def _triplet(self, track: Track) -> tuple[Stream, Sample]:

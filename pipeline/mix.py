@@ -103,15 +103,19 @@ def _gather(workspace: Workspace, group: Group) -> Iterator[Sample]:
 
 
 def _pick_negatives(fields: list[dict[str, Any]], rng: np.random.Generator) -> list[int]:
-    """For each triplet, one of another video. If there is only one video, one at least a third of its tracks away."""
+    """For each triplet, one of another video. If there is only one video, one from a third of the way on or more."""
     videos = np.array([each["video"] for each in fields])
     ranked = np.lexsort(([each["track"] for each in fields], videos))
     low, high = (np.searchsorted(videos[ranked], videos, side) for side in ("left", "right"))
     count, draws = len(fields), rng.random(len(fields))
     if videos[ranked[0]] != videos[ranked[-1]]:
         places = high + draws * (count - (high - low))
-    else:  # tracks are numbered in order of time
-        places = np.argsort(ranked) + np.maximum(count * (1 + draws) / 3, 1)
+    else:  # tracks are numbered in order of time, and several may start together
+        starts = np.array([each["times"][0] for each in fields])
+        starts = starts if np.ptp(starts) else np.argsort(ranked)
+        distinct, ranks = np.unique(starts, return_inverse=True)
+        later = (ranks + np.maximum(len(distinct) * (1 + draws) / 3, 1)).astype(int)
+        places = np.searchsorted(starts[ranked], distinct[later % len(distinct)])
     return ranked[places.astype(int) % count].tolist()
 
 

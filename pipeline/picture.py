@@ -4,6 +4,7 @@ import functools
 import math
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple, Self
 
 import av
@@ -30,11 +31,14 @@ class Display:
     size: Size
     to_stored: tuple[tuple[float, ...], ...]
     """The 2x3 affine map from shown to stored coordinates, with (0, 0) at the picture's corner."""
+    codec_ratio: Fraction | None
+    """The pixels' shape as the codec gave it. Broadcasts switch it between programmes."""
 
     @classmethod
     def of(cls, frame: av.VideoFrame, stream: VideoStream, first: bool) -> Self:
         # The container's ratio beats the codec's, but it knows nothing of a change in mid-stream.
-        ratio = (stream.sample_aspect_ratio if first else stream.codec_context.sample_aspect_ratio) or 1
+        codec_ratio = stream.codec_context.sample_aspect_ratio
+        ratio = (stream.sample_aspect_ratio if first else codec_ratio) or 1
         stretch = float(ratio) if 1 / 8 <= ratio <= 8 else 1.0
         square = np.array([max(round(frame.width * stretch), 1), frame.height])
         turn = _orientation(frame)
@@ -42,10 +46,11 @@ class Display:
         linear = np.diag([frame.width / square[0], 1]) @ turn.T
         shift = np.array([frame.width, frame.height]) / 2 - linear @ [width / 2, height / 2]
         to_stored = tuple(map(tuple, np.column_stack([linear, shift]).tolist()))
-        return cls((frame.width, frame.height), (width, height), to_stored)
+        return cls((frame.width, frame.height), (width, height), to_stored, codec_ratio)
 
-    def fits(self, frame: av.VideoFrame) -> bool:
-        return (frame.width, frame.height) == self.stored_size
+    def fits(self, frame: av.VideoFrame, stream: VideoStream) -> bool:
+        same_shape = stream.codec_context.sample_aspect_ratio == self.codec_ratio
+        return same_shape and (frame.width, frame.height) == self.stored_size
 
 
 class Picture:

@@ -13,6 +13,7 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 from ..shards.records import SOUND_RATE_HZ
+from .timeline import Timeline
 
 INTERLEAVE_SECONDS = 10.0
 """How far from its pictures a file may store their sound. This is FFmpeg's own limit when it writes."""
@@ -33,8 +34,10 @@ class Heard(NamedTuple):
 
 
 class Soundtrack:
-    def __init__(self, container: InputContainer) -> None:
-        best = container.streams.best("audio")
+    def __init__(self, container: InputContainer, timeline: Timeline) -> None:
+        # FFmpeg ranks no stream whose sound starts too late for it to have probed.
+        best = container.streams.best("audio") or next(iter(container.streams.audio), None)
+        self._timeline = timeline
         self.stream = best if isinstance(best, AudioStream) and best.codec_context else None
         self._tick_seconds = float(best.time_base or 0) if best else 0.0
         self.keep_seconds = 0.0
@@ -64,7 +67,10 @@ class Soundtrack:
         piece = np.zeros(round(seconds * SOUND_RATE_HZ), np.int16)
         filled = np.zeros(len(piece), bool)
         runs = self._runs(stamp - LEAD_SECONDS, stamp + seconds + LEAD_SECONDS)
-        for run in sorted(runs, key=lambda run: -abs(run[0].arrival - time)):  # the nearest is laid last
+        passes = self._timeline.times_of(stamp, seconds)
+        for run in runs:
+            if any(abs(run[0].arrival - other) < abs(run[0].arrival - time) - SEAM_SECONDS for other in passes):
+                continue  # it belongs to another recording, joined to this one
             try:
                 samples = _resampled(run)
             except (av.FFmpegError, ValueError):

@@ -1,6 +1,8 @@
 """Turn a file's timestamps into times that only rise, and choose the frames worth looking at."""
 
 import math
+from collections import deque
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 LOOK_STEP_SECONDS = 0.1
@@ -9,6 +11,7 @@ GLITCH_SECONDS = 0.25
 """A timestamp that goes back by less than this is a muxer's slip, not the start of another recording."""
 SPLICE_SECONDS = 10.0
 """In a format that can be spliced, players close any gap longer than this."""
+PASSES_KEPT = 64
 ROUNDING = 0.45
 """Not a half: at 25 and 15 frames a second two strides are equally near 0.1 s, and one must always win."""
 
@@ -21,6 +24,8 @@ class Timeline:
         self.frames = 0
         self.now = 0.0
         self.end = 0.0
+        self._passes: deque[tuple[float, float]] = deque(maxlen=PASSES_KEPT)
+        """The time at which each run of the file's clock began, and its offset."""
 
     def advance(self, stamp: float | None, duration: float) -> bool:
         """Move `now` to the next frame, which lasts `duration`. Returns whether the file's clock jumped."""
@@ -29,11 +34,17 @@ class Timeline:
         if jumped or self.frames == 0:
             self.offset += self.end - time
             time = self.end
+            self._passes.append((time, self.offset))
         elif time <= self.now:
             time = self.now + 0.001
         self.now, self.end = time, time + duration
         self.frames += 1
         return jumped
+
+    def times_of(self, stamp: float, seconds: float) -> list[float]:
+        """Where a stretch of the file's clock lies in the video: more than once, if the clock was reset."""
+        runs = pairwise([*self._passes, (self.end, 0.0)])
+        return [stamp + offset for (begin, offset), (end, _) in runs if begin - seconds < stamp + offset < end]
 
 
 class Cadence(NamedTuple):

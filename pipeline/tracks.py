@@ -88,7 +88,7 @@ class Tracker:
         subjects = find_subjects(legs[0], self._settings.subjects == "any") if legs else []
         cut_short = times[-1] < length - SHORTFALL_SECONDS
         if cut_short or abs(reached - length) > LENGTH_TOLERANCE * length or len(set(views)) < len(views):
-            self._dropped["cut"] += len(subjects)
+            self._dropped["cut" if cut_short else "few_frames"] += len(subjects)
             return
 
         viewed = [steps[view] for view in views]

@@ -6,6 +6,7 @@ which holds the next manifest. Whoever finds a commit that the manifest lacks co
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -22,19 +23,32 @@ from .tables import shard_table, to_parquet, video_table
 CATALOG = "videos.parquet"
 CLAIM = f"{WORK}/0/claim.json"
 """An empty manifest: it marks the folder as ours, and fixes the settings, until the first commit."""
+WRITTEN = re.compile(
+    rf"{WORK}/(\d+)/.+"
+    r"|generations/(\d+)/(?:\w+-\w+\.parquet|.+\.partial)"
+    rf"|(?:{'|'.join(STREAMS)})/g(\d+)-\d+-\w+\.(?:tar|idx|parquet|.+\.partial)"
+)
+"""The names that a build writes toward a generation, whose number is the group that matched."""
 
 
 def begun(store: Store) -> Corpus | None:
     """The corpus that a build at `store` would continue, if one has been started."""
-    return Corpus.find(store) or Corpus.find(store, CLAIM)
+    if corpus := Corpus.find(store) or Corpus.find(store, CLAIM):
+        return corpus
+    unpublished = Corpus.find(store, commit_name(0))  # the manifest was lost
+    return unpublished and unpublished.first(0)
+
+
+def require_ours_or_empty(store: Store) -> None:
+    if not begun(store) and (name := stray_file(store)) and not begun(store):  # a rival may have begun meanwhile
+        raise UsageError(f"{store.url} holds {name} and is not a corpus: choose a new or empty --out")
 
 
 def begin(store: Store, settings: Mapping[str, Any]) -> Corpus:
     """Open `store` for a build: claim it if it is empty, and finish what a killed build left."""
     corpus = begun(store)
     if corpus is None:
-        if (name := stray_file(store)) and not begun(store):  # a rival may have begun meanwhile
-            raise UsageError(f"{store.url} holds {name} and is not a corpus: choose a new or empty --out")
+        require_ours_or_empty(store)
         store.create(CLAIM, _manifest(Corpus(store, dict(settings), ())))
         corpus = begun(store) or Corpus(store, dict(settings), ())
     require_unchanged(corpus.settings, settings, store.url)
@@ -53,7 +67,7 @@ def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **f
 
     tables = stored("shards", shard_table(shards)), stored("videos", video_table(videos))
     grown = Corpus(store, corpus.settings, (*corpus.generations, Generation(number, *tables, **facts)))
-    manifest, name = _manifest(grown), _commit_name(number)
+    manifest, name = _manifest(grown), commit_name(number)
     # A create whose answer was lost, and which was then retried, finds its own file.
     if not store.create(name, manifest) and store.read(name) != manifest:
         require_no_rival(corpus)
@@ -62,7 +76,7 @@ def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **f
 
 def require_no_rival(corpus: Corpus) -> None:
     """Fail, leaving nothing behind, if another build has taken the generation that ours was to be."""
-    if Corpus.find(corpus.store, _commit_name(len(corpus.generations))):
+    if Corpus.find(corpus.store, commit_name(len(corpus.generations))):
         settle(corpus)
         raise PatchtrailError(
             f"another build committed to {corpus.store.url} first: run this command again to add to it"
@@ -72,12 +86,15 @@ def require_no_rival(corpus: Corpus) -> None:
 def settle(corpus: Corpus) -> Corpus:
     """Publish each commit that `corpus` lacks, and clear away the work that led to it."""
     store = corpus.store
-    while later := Corpus.find(store, _commit_name(len(corpus.generations))):
+    while later := Corpus.find(store, commit_name(len(corpus.generations))):
         corpus = later
         store.write(CATALOG, to_parquet(corpus.videos()))
         store.write(MANIFEST, _manifest(corpus))
     if corpus.generations:
-        _sweep(corpus)
+        names = [entry.name for entry in store.entries()]
+        if CATALOG not in names:
+            store.write(CATALOG, to_parquet(corpus.videos()))
+        store.delete(_leftovers(corpus, names))
     return corpus
 
 
@@ -90,27 +107,21 @@ def shard_name(corpus: Corpus, position: int, recipe: str) -> str:
     return f"g{len(corpus.generations):04d}-{position:06d}-{recipe[:12]}"
 
 
-def _sweep(corpus: Corpus) -> None:
-    """Delete what was written toward committed generations and is no part of them."""
-    store, committed = corpus.store, range(len(corpus.generations))
-    ours = tuple(
-        prefix
-        for number in committed
-        for prefix in (f"{WORK}/{number}/", f"generations/{number}/", *(f"{s}/g{number:04d}-" for s in STREAMS))
-    )
+def _leftovers(corpus: Corpus, names: list[str]) -> list[str]:
+    """What was written toward committed generations and is no part of them. A user's own files are not."""
     keep = {name for shard in corpus.shards for name in (shard.path, shard.index_path, shard.table_path)}
     for generation in corpus.generations:
-        keep |= {generation.shards_table, generation.videos_table, _commit_name(generation.number)}
-    store.delete(
-        [
-            name
-            for name, _, _ in store.entries()
-            if (name.startswith(ours) and name not in keep) or (is_staging(name) and "/" not in name)
-        ]
-    )
+        keep |= {generation.shards_table, generation.videos_table}
+
+    def is_left_over(name: str) -> bool:
+        if written := WRITTEN.fullmatch(name):
+            return int(written[written.lastindex or 0]) < len(corpus.generations) and name not in keep
+        return is_staging(name) and "/" not in name
+
+    return list(filter(is_left_over, names))
 
 
-def _commit_name(number: int) -> str:
+def commit_name(number: int) -> str:
     return f"generations/{number}/commit.json"
 
 

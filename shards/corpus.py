@@ -33,7 +33,7 @@ class Corpus:
         store = open_store(location)
         if corpus := cls.find(store):
             return corpus
-        if any(store.entries(f"{WORK}/0")):
+        if any(store.entries(f"{WORK}/0")) or any(store.entries("generations/0")):
             raise UsageError(f"the build of {store.url} has not finished: run its `patchtrail build` again")
         raise UsageError(f"{store.url} is not a corpus (it has no {MANIFEST}): give the --out of a `patchtrail build`")
 

@@ -17,6 +17,7 @@ SOUND_RATE_HZ = 16_000
 
 TRACK_DROPS = {
     "cut": "a cut, fade, flash, damage or the video's end came first",
+    "few_frames": "its frames were too far apart: try fewer --views or a longer --track-seconds",
     "lost": "the subject was hidden, blurred or too fast to follow",
     "left_frame": "the subject left the picture",
     "pinned": "the box stayed put on the screen, as a clock or a logo does",

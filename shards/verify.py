@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from .commit import CATALOG
+from .commit import CATALOG, commit_name
 from .corpus import Corpus, checksum_in
-from .errors import MissingFileError
+from .errors import MissingFileError, PatchtrailError
 from .progress import Meter, silent
 from .records import Shard, checksum
 from .storage import Store, read_if_present
@@ -26,6 +26,7 @@ def find_faults(corpus: Corpus, meter: Meter = silent) -> list[str]:
     faults = [fault for fault in table_faults.values() if fault]
     if not faults and (fault := _check_catalog(corpus)):
         faults.append(fault)
+    faults += filter(None, (_check_commit(corpus, each.number) for each in corpus.generations))
     listed = tuple(each for each in corpus.generations if not table_faults[each.shards_table])
     shards = Corpus(store, corpus.settings, listed).shards
     pool = ThreadPoolExecutor(THREADS)
@@ -43,11 +44,22 @@ def _check_catalog(corpus: Corpus) -> str | None:
     """It has no checksum, being rewritten at each commit; but it must hold what the generations do."""
     content = read_if_present(corpus.store, CATALOG)
     if content is None:
-        return f"{CATALOG}: missing"
+        return f"{CATALOG}: missing (any build into the corpus writes it again)"
     with contextlib.suppress(pa.ArrowException, OSError, UnicodeError):
         if pq.ParquetFile(pa.BufferReader(content)).read().equals(corpus.videos()):
             return None
-    return f"{CATALOG}: damaged (it differs from the generations' tables)"
+    return f"{CATALOG}: damaged (delete it, and any build into the corpus writes it again)"
+
+
+def _check_commit(corpus: Corpus, number: int) -> str | None:
+    name = commit_name(number)
+    with contextlib.suppress(PatchtrailError):
+        found = Corpus.find(corpus.store, name)
+        if found is None:
+            return f"{name}: missing"
+        if found == corpus.first(number + 1):
+            return None
+    return f"{name}: damaged (it differs from the manifest)"
 
 
 def _check_file(store: Store, name: str, expected: str) -> str | None:

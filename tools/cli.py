@@ -206,6 +206,9 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{' '.join(str(error).split())} See --help.", UsageError.exit_code)
     except PatchtrailError as error:
         return _fail(str(error), error.exit_code)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except OSError as error:
         return _fail(f"{error.filename or 'the system'}: {error.strerror or error}", PatchtrailError.exit_code)
     return 0

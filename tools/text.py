@@ -41,7 +41,8 @@ def summary_text(summary: "Summary") -> str:
         "footage": [in_hours(summary.hours)],
         "samples": [f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"],
         "stored": [f"{in_bytes(summary.bytes)} in {summary.shards:,} shard(s)"],
-        "negatives": ["only one video had tracks, so negatives are its other tracks"] * summary.own_negatives,
+        "negatives": ["only one video had tracks at first, so its negatives are its other tracks"]
+        * summary.own_negatives,
         "tracks dropped": drops(TRACK_DROPS),
         "clips dropped": drops(CLIP_DROPS),
         "failed": [f"{source}: {reason}" for source, reason in summary.failures.items()]

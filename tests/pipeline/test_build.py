@@ -184,9 +184,52 @@ def test_what_a_killed_or_late_writer_left_is_cleared_away(build, tiny, tmp_path
     for name in ("work/0/parts/late.arrow", "triplets/g0000-000009-abc.tar", "manifest.json.0123456789ab.partial"):
         Path(tmp_path, "corpus", name).parent.mkdir(parents=True, exist_ok=True)
         Path(tmp_path, "corpus", name).touch()
-    Path(tmp_path, "corpus/notes.txt").write_bytes(b"mine")
+    shard = next(name for name in clean if name.endswith(".tar")).removesuffix(".tar")
+    own = dict.fromkeys(["notes.txt", f"{shard}.tar.bak", f"{shard}/a.jpg", "generations/0/notes.txt"], b"mine")
+    for name, content in own.items():
+        Path(tmp_path, "corpus", name).parent.mkdir(exist_ok=True)
+        Path(tmp_path, "corpus", name).write_bytes(content)
     build(tiny).ok()
-    assert contents(tmp_path / "corpus") == clean | {"notes.txt": b"mine"}
+    assert contents(tmp_path / "corpus") == clean | own
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "videos.parquet"])
+def test_a_rerun_restores_what_is_derived(build, tiny, tmp_path, patchtrail, name):
+    build(tiny / "0.mp4").ok(), build(tiny).ok()
+    clean = contents(tmp_path / "corpus")
+    (tmp_path / "corpus" / name).unlink()
+    result = patchtrail("verify", tmp_path / "corpus")
+    assert result.code and "build" in result.out + result.err
+    assert "Nothing new" in build(tiny).ok().out and contents(tmp_path / "corpus") == clean
+
+
+def test_verify_names_a_damaged_commit(build, tiny, tmp_path, patchtrail):
+    build(tiny).ok()
+    (tmp_path / "corpus/generations/0/commit.json").write_text("junk")
+    result = patchtrail("verify", tmp_path / "corpus")
+    assert result.code == 1 and result.out.startswith("generations/0/commit.json: damaged")
+
+
+def test_a_mined_video_that_left_the_inputs_before_the_commit_is_named(build, tiny, tmp_path):
+    def stop_at_mixing(label, total, done=0):
+        if label == "Mixing":
+            raise PatchtrailError("stopped")
+        return silent(label, total)
+
+    with pytest.raises(PatchtrailError, match="stopped"):
+        building.build([str(tiny)], tmp_path / "corpus", BuildSettings(), Execution(workers=0), stop_at_mixing)
+    assert f"{tiny}/1.mp4, are no longer among the inputs" in build(tiny / "0.mp4").ok().err
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+def test_the_folder_of_videos_is_refused_as_the_corpus(build, tiny, flags):
+    build(tiny, *flags, out=tiny).refused("is not a corpus", "--out")
+
+
+def test_a_short_lone_video_takes_its_negatives_from_another_time(build, tmp_path):
+    build(Scene(0, seconds=1.7, size=(320, 180), things=3).write(tmp_path / "a.mp4", fps=10)).ok()
+    triplets = samples_of(tmp_path / "corpus")
+    assert len(triplets) > 2 and all(each["negative_time"] != each["times"][0] for each in triplets)
 
 
 def test_a_dry_run_estimates_and_writes_nothing(build, videos, corpus, tmp_path):

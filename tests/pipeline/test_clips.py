@@ -66,6 +66,22 @@ def test_sound_follows_a_clock_that_was_reset(tmp_path, frames):
     assert onsets == pytest.approx([0.2, 0.5], abs=0.02)
 
 
+@pytest.mark.parametrize("sounds", [(Sound([0.3], 2), None), (Sound([], 0.1), Sound([0.3], 2))])
+def test_a_recording_never_gets_the_sound_of_one_joined_to_it(tmp_path, frames, sounds):
+    halves = [save(tmp_path / "half.ts", frames[:60], sound=sound).read_bytes() for sound in sounds]
+    (tmp_path / "both.ts").write_bytes(b"".join(halves))
+    expected = ["audible" if sound and sound.beeps else "none" for sound in sounds]
+    assert [clip["sound"] for clip in mine(tmp_path / "both.ts")[2]] == expected
+
+
+@pytest.mark.parametrize(("name", "codec", "sound"), [("a.ts", "libx264", "aac"), ("a.mpg", "mpeg2video", "mp2")])
+def test_sound_that_starts_late_is_found(tmp_path, frames, name, codec, sound):
+    clips = mine(
+        save(tmp_path / name, (frames + frames[::-1]) + frames, codec, sound=Sound([12.3], 4, sound, start=11))
+    )[2]
+    assert [round(clip["times"][0]) for clip in clips if clip["sound"] == "audible"] == [12]
+
+
 def test_broken_sound_costs_only_the_sound(tmp_path, frames):
     path = save(tmp_path / "a.mp4", frames, sound=Sound([0.4], 5))
     _, triplets, clips = mine(path)
@@ -77,3 +93,10 @@ def test_broken_sound_costs_only_the_sound(tmp_path, frames):
     row, same_triplets, mute = mine(path)
     assert (row.status, same_triplets) == ("ok", triplets)
     assert [(clip["f07.jpg"], clip["sound"]) for clip in mute] == [(clip["f07.jpg"], "none") for clip in clips]
+
+
+def test_too_low_a_frame_rate_is_named_and_has_a_cure(tmp_path):
+    path = save(tmp_path / "a.mp4", list(Scene(3, seconds=2, size=(320, 180)).frames(8)), fps=2)
+    row, triplets, _ = mine(path, clip_frames=0)
+    assert not triplets and row.dropped["few_frames"] > row.dropped.get("cut", 0) and "--views" in row.reason
+    assert mine(path, views=2)[1]

@@ -45,6 +45,9 @@ def test_a_name_is_a_glob_only_if_no_file_has_it(folder):
         ("l.csv", "path\na, b.mp4\nsub/動画é.MKV\n"),
         ("l.csv", ',video,PATH\n0,x,"a, b.mp4"\n1,y,sub/動画é.MKV\n'),
         ("l.csv", "\ufeffsep=;\r\nMy videos;\r\nid; File Path\r\n1;a, b.mp4\r\n;\r\n2;sub/動画é.MKV\r\n"),
+        ("l.csv", 'Video\nfile,label\n"a, b.mp4",video\nsub/動画é.MKV,path\n'),
+        ("l.txt", "./._a.mp4\n./.hidden\n./a, b.mp4\n./sub/動画é.MKV\n"),
+        ("l.txt", "a, b.mp4\nsub/*.MKV\n"),
         ("l.tsv", "url\tlabel\ra, b.mp4\tcat\rsub/動画é.MKV\r"),
     ],
 )
@@ -63,6 +66,7 @@ def test_a_parquet_list(folder):
     [
         ("l.csv", b"file,url\na,b\n", "'file' and 'url'"),
         ("l.csv", b"a.mp4\nb.mp4\n", "no path column"),
+        ("l.csv", b"clip,kind\na.mp4,video\nb.mp4,screen\n", "no path column"),
         ("l.csv", b"path,label\na, b.mp4,cat\n", "line 2.*quotes"),
         ("l.csv", b'path,label\n"a.mp4,cat\nb.mp4,dog\n', "close its quote"),
         ("l.txt", "é.mp4".encode("cp1252"), "UTF-8"),
@@ -84,3 +88,10 @@ def test_entries_that_cannot_be_opened_are_kept_with_their_problem(tmp_path):
     inputs = find_inputs([str(tmp_path / "l.txt")]).inputs
     assert len({item.problem for item in inputs} - {""}) == 4
     assert "hunter2" not in str(inputs)
+
+
+def test_a_missing_entry_with_brackets_stands_for_no_other_file(tmp_path):
+    (tmp_path / "clip 1.mp4").touch()
+    (tmp_path / "l.txt").write_text("clip [1].mp4")
+    (item,) = find_inputs([str(tmp_path / "l.txt")]).inputs
+    assert (item.location, item.problem) == (str(tmp_path / "clip [1].mp4"), "no such file")

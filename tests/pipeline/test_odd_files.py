@@ -1,6 +1,7 @@
 """Files that are damaged, spliced, oversized or not what they claim."""
 
 import struct
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -91,6 +92,56 @@ def test_skipping_unused_frames_changes_no_sample(tmp_path, frames):
         assert len(list(container.decode(video=0))) < 70
     assert results[0][0].frames == results[1][0].frames == 90
     assert results[0][1] and results[0][1:] == results[1][1:]
+
+
+@pytest.mark.parametrize("twin", range(8, 14))
+def test_a_repeated_timestamp_misplaces_no_other_frame(tmp_path, frames, twin):
+    ticks = [tick - (tick == twin) for tick in range(70)]
+    row, _, clips = mine(
+        save(tmp_path / "a.mkv", [frames[tick] for tick in ticks], ticks=ticks), clip_frames=1, clip_every_seconds=0.1
+    )
+    assert row.frames == 70 and len(clips) > 15
+    assert all(levels_apart(clip["f00.jpg"], frames[round(clip["times"][0] * 30)]) < 4 for clip in clips)
+
+
+def test_frames_stamped_in_decode_order_keep_their_spacing(tmp_path, frames):
+    """As when an AVI with B-frames is copied into Matroska."""
+    with av.open(save(tmp_path / "a.avi", frames[:90])) as old, av.open(tmp_path / "a.mkv", "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.pts, packet.stream = packet.dts, stream
+            new.mux(packet)
+    row, _, clips = mine(tmp_path / "a.mkv", clip_every_seconds=0.1)
+    assert row.frames == 90 and len(clips) > 12
+    for clip in (clips[4], clips[-3]):
+        shown = [
+            np.argmin([levels_apart(clip[name], frame) for frame in frames[:90]]) for name in ("f00.jpg", "f07.jpg")
+        ]
+        assert shown[1] - shown[0] == round(30 * (clip["times"][7] - clip["times"][0]))
+
+
+def test_a_change_of_the_pixels_shape_starts_a_shot_of_the_new_size(tmp_path, frames):
+    def half(ratio):
+        def prepare(stream):
+            stream.codec_context.sample_aspect_ratio = ratio
+
+        return save(tmp_path / "half.ts", frames[:40], "mpeg2video", fps=25, prepare=prepare).read_bytes()
+
+    (tmp_path / "both.ts").write_bytes(half(Fraction(3, 4)) + half(Fraction(1)))
+    clips = mine(tmp_path / "both.ts", clip_every_seconds=0.1)[2]
+    assert {(clip["times"][0] > 1.5, clip["size"]) for clip in clips} == {(False, (240, 180)), (True, (320, 180))}
+
+
+def test_data_that_the_demuxer_passes_over_is_damage(tmp_path, frames):
+    path = save(tmp_path / "a.wmv", frames, "wmv2", fps=20, options={"g": "20"})
+    content = bytearray(path.read_bytes())
+    with av.open(path) as container:
+        start = [packet.pos for packet in container.demux()][45]
+    content[start + 2 : start + 4000] = bytes(3998)  # of a data packet, all but its signature
+    path.write_bytes(content)
+    row, _, clips = mine(path, clip_every_seconds=0.1)
+    assert row.status == "partial" and {clip["shot"] for clip in clips} == {0, 1}
+    assert all(levels_apart(clip["f07.jpg"], frames[round(clip["times"][7] * 20)]) < 4 for clip in clips)
 
 
 ODD = {

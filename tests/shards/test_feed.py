@@ -50,7 +50,7 @@ def test_waiting_samples_give_the_garbage_collector_nothing_to_walk(tmp_path):
     take(feed, 0, 1)  # whatever is imported late
     before, steps = tracked(), feed.steps(0, slice(None))
     next(steps)
-    assert tracked() - before < 2048
+    assert min(tracked() for _ in range(4)) - before < 2048  # the read-ahead ends meanwhile
 
 
 def test_a_number_of_views_means_neighbours_from_any_start(tmp_path):

@@ -65,6 +65,8 @@ def _advice(summary: Summary) -> Iterator[str]:
             yield "If the camera moves and the scene does not, as in walking or driving footage, try --subjects any."
         if dropped["cut"] + dropped["lost"] + dropped["left_frame"] > tracks / 2:
             yield f"Most tracks ended early. Try --track-seconds {max(settings['track_seconds'] / 2, 0.3):g}."
+        if dropped["few_frames"] > tracks / 3:
+            yield "The frame rate is too low for these tracks. Try --views 2, or a longer --track-seconds."
         if dropped["identical"] + dropped["pinned"] > tracks / 3:
             yield f"Many tracks hardly changed. Try --track-seconds {min(settings['track_seconds'] * 2, 8):g}."
     if dropped["cap"] > summary.triplets / 4:
