@@ -201,7 +201,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code. Whatever a user can mend is told in one line."""
     show_notices()
     try:
-        app(_with_files_as_paths(arguments), exit_on_error=False, print_error=False)
+        app(list(map(_as_meant, arguments)), exit_on_error=False, print_error=False)
     except CycloptsError as error:
         return _fail(f"{' '.join(str(error).split())} See --help.", UsageError.exit_code)
     except PatchtrailError as error:
@@ -232,15 +232,18 @@ def main() -> NoReturn:
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
-        stopped = Stopped("stopped; what was finished is kept: run the same command to go on", received)
+        stopped = Stopped("stopped: run the same command to go on; a build keeps what it had finished", received)
         sys.exit(_fail(str(stopped), stopped.exit_code))
 
 
-def _with_files_as_paths(arguments: Sequence[str]) -> list[str]:
-    """An argument that names a file is that file, even `-dash.mp4`."""
-    return [
-        f"./{each}" if each.startswith("-") and "." in each and os.path.isfile(each) else each for each in arguments
-    ]
+def _as_meant(argument: str) -> str:
+    """An argument that names a file is that file, even `-dash.mp4`. A shell leaves the `~` of `--out=~/x` alone."""
+    if argument.startswith("-") and "." in argument and os.path.isfile(argument):
+        return f"./{argument}"
+    flag, value = argument.split("=", 1) if argument.startswith("--") and "=" in argument else ("", argument)
+    if value.startswith("~/") and not os.path.lexists(value):
+        return f"{flag}{'=' * bool(flag)}{os.path.expanduser(value)}"
+    return argument
 
 
 def _fail(message: str, code: int) -> int:

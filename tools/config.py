@@ -1,5 +1,6 @@
 """Fill in what the command line left unsaid: first from --config, then from what --out has stored."""
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -11,6 +12,7 @@ from cyclopts.config import Dict
 
 from ..shards.errors import UsageError
 
+FRACTION = re.compile(r"-?\d*\.0*[1-9]\d*")
 Stored = Callable[[str], Mapping[str, Any]]
 
 
@@ -26,6 +28,10 @@ def layered(stored: Stored) -> Callable[[App, tuple[str, ...], ArgumentCollectio
             Dict(read_config(Path(path)), source=path, use_commands_as_keys=False)(app, commands, arguments)
         if out := given("--out"):
             Dict(dict(stored(out)), source=out, use_commands_as_keys=False)(app, commands, arguments)
+        for argument in arguments:  # cyclopts would round them
+            for token in argument.tokens if argument.hint in (int, int | None) else ():
+                if FRACTION.fullmatch(token.value):
+                    raise UsageError(f"{argument.name} is {token.value}: choose a whole number")
 
     return fill
 

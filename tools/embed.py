@@ -3,7 +3,7 @@
 import logging
 import math
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -41,10 +41,12 @@ class Row(NamedTuple):
     picture: torch.Tensor
 
 
-def embed(run: str, arguments: Iterable[str], out: Path, rate: float) -> int:
+def embed(run: str, arguments: Sequence[str], out: Path, rate: float) -> int:
     """Returns the number of rows. The file appears only once it is whole."""
     if not 0 < rate <= 1000:
         raise UsageError(f"--rate is {rate}: choose frames a second above 0, up to 1000")
+    if not arguments:
+        raise UsageError("no inputs were given: name pictures or videos, or folders or lists of them")
     trained = Trained(run)
     inputs = find_inputs(arguments, VIDEO_SUFFIXES | PICTURE_SUFFIXES).inputs
     schema = pa.schema({"source": pa.string(), "time": pa.float64(), "embedding": pa.list_(pa.float32())})
@@ -95,13 +97,14 @@ def _rows_of(item: Input, preprocessing: Preprocessing, rate: float) -> Iterator
     with fetch(item.location) as (file, _):
         if suffix not in PICTURE_SUFFIXES:
             yield from (
-                Row(item.source, time, preprocessing.square(frame)) for time, frame in _frames(file, suffix, rate)
+                Row(item.source, time, preprocessing.square(frame))
+                for time, frame in _frames(file, item.source, suffix, rate)
             )
         elif (picture := preprocessing.read(file, item.source)) is not None:
             yield Row(item.source, None, picture)
 
 
-def _frames(file: BinaryIO, suffix: str, rate: float) -> Iterator[tuple[float, Image.Image]]:
+def _frames(file: BinaryIO, source: str, suffix: str, rate: float) -> Iterator[tuple[float, Image.Image]]:
     """The first frame at or after each tick of the rate."""
     due = 0
     with open_decoder(file, suffix, EVERY_FRAME_SECONDS) as decoder:
@@ -111,3 +114,5 @@ def _frames(file: BinaryIO, suffix: str, rate: float) -> Iterator[tuple[float, I
                 due, size = tick + 1, moment.picture.display.size
                 rgb = cv2.cvtColor(moment.picture.bgr((0, 0, *size), size), cv2.COLOR_BGR2RGB)
                 yield round(moment.time, 6), Image.fromarray(rgb)
+        if decoder.damage.verdict:
+            log.warning("%s is %s", source, decoder.damage.verdict)

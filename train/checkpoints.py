@@ -10,6 +10,7 @@ import torch
 import xxhash
 from torch import nn
 
+from ..shards.errors import UsageError
 from ..shards.storage import DiskStore, is_staging
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,14 @@ class Checkpoint(NamedTuple):
         return {name[len(prefix) + 1 :]: value for name, value in self.tensors.items() if name.startswith(f"{prefix}.")}
 
     def restore(self, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
-        model.load_state_dict({name: self.tensors[name] for name in model.state_dict()})
+        wanted = model.state_dict()
+        for name in sorted({*wanted, *(f"objective.{name}" for name in self.part("objective"))}):
+            if name not in wanted or name not in self.tensors or wanted[name].shape != self.tensors[name].shape:
+                raise UsageError(
+                    f"{name} differs in shape or presence from the checkpoint's: keep the objective's parameters "
+                    "and buffers as they were, or choose another --out"
+                )
+        model.load_state_dict({name: self.tensors[name] for name in wanted})
         parameters = [each for group in optimiser.param_groups for each in group["params"]]
         state: dict[int, Tensors] = {}
         for key, value in self.part("optimiser").items():

@@ -64,7 +64,10 @@ def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter
             log.info("decoder: %s; device: %s (%s); ranks: %d", loader.decoder, world.device, where, world.size)
             log.info("%s from step %d of %d", "resuming" if trainer.step else "starting", trainer.step, settings.steps)
         torch.backends.cudnn.benchmark = True
-        trainer.train(loader, meter if world.leads else silent)
+        try:
+            trainer.train(loader, meter if world.leads else silent)
+        except torch.OutOfMemoryError:
+            raise PatchtrailError(f"{world.device} ran out of memory: lower --batch-size or --image-size") from None
         return f"{run.folder} has finished its {settings.steps} steps" if world.leads else None
 
 

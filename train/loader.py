@@ -92,6 +92,8 @@ class Loader:
                 f"seed {seed} and start_step {start_step} must be 0 or more, and image_size {image_size} 1 or more"
             )
         opened = Corpus.open(corpus)
+        if generations is not None and not 1 <= generations <= len(opened.generations):
+            raise UsageError(f"generations is {generations}: choose from 1 to {len(opened.generations)}")
         if views is None:
             views = ("anchor", "positive", "negative") if stream == "triplets" else "all"
         self._feed = Feed(opened.first(generations or len(opened.generations)), stream, views, batch_size, seed, sound)

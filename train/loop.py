@@ -5,6 +5,7 @@ import logging
 import math
 import signal
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -31,8 +32,9 @@ log = logging.getLogger(__name__)
 WARM_UP_SHARE = 0.05
 GRADIENT_NORM_LIMIT = 5.0
 DAMAGED_SHARE = 0.05
+DAMAGED_STEPS = 20
 DAMAGED_SLACK = 10
-"""A run stops once its damaged samples outnumber `DAMAGED_SHARE` of those read by this many."""
+"""A run stops once the damaged samples of `DAMAGED_STEPS` steps outnumber `DAMAGED_SHARE` by this many."""
 
 
 class Report(NamedTuple):
@@ -58,6 +60,7 @@ class Trainer:
         ]
         self._optimiser = torch.optim.AdamW(groups, fused=True)
         self.step = self._damaged = self._signal = 0
+        self._lately_damaged: deque[int] = deque(maxlen=DAMAGED_STEPS)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         checkpoint.restore(self.model, self._optimiser)
@@ -77,11 +80,12 @@ class Trainer:
             while self.step < settings.steps:
                 lesson, waited, stop = self._next_lesson(batches, monitor)
                 rate = learning_rate(self.step, settings.steps, settings.learning_rate)
-                loss, codes = self._learn(forward, lesson, rate)
                 self.step += 1
-                monitor.count(loss, waited)
-                if self.step % settings.log_every == 0 or self.step == settings.steps:
-                    monitor.log(self.step, loss, codes, learning_rate=rate, damaged=self._damaged)
+                if lesson.valid.sum() >= 2:  # or else damage has left nothing to compare, and there is no loss
+                    loss, codes = self._learn(forward, lesson, rate)
+                    monitor.count(loss, waited)
+                    if self.step % settings.log_every == 0 or self.step == settings.steps:
+                        monitor.log(self.step, loss, codes, learning_rate=rate, damaged=self._damaged)
                 if self.step % settings.checkpoint_every == 0 or self.step == settings.steps or stop:
                     self._checkpoint(monitor, metrics)
                 advance(monitor.note)
@@ -89,8 +93,6 @@ class Trainer:
                     raise Stopped(f"stopped with a checkpoint at step {self.step}: run the same command to go on", stop)
 
     def _learn(self, forward: torch.nn.Module, lesson: Lesson, rate: float) -> tuple[torch.Tensor, torch.Tensor]:
-        if lesson.valid.sum() < 2:  # damage has left nothing to compare
-            return torch.zeros((), device=self._world.device), torch.eye(2, device=self._world.device)[:, None]
         for group in self._optimiser.param_groups:
             group["lr"] = rate
         loss, codes = forward(lesson)
@@ -128,20 +130,24 @@ class Trainer:
 
     def _count_damage(self, damaged: int) -> None:
         self._damaged += damaged
-        read = (self.step + 1) * self._run.settings.batch_size
-        if self._damaged > DAMAGED_SHARE * read + DAMAGED_SLACK:
+        self._lately_damaged.append(damaged)
+        lately, read = sum(self._lately_damaged), len(self._lately_damaged) * self._run.settings.batch_size
+        if lately > DAMAGED_SHARE * read + DAMAGED_SLACK:
             raise PatchtrailError(
-                f"{self._damaged} of {read} samples were damaged, above the limit of {DAMAGED_SHARE:.0%}: "
+                f"{lately} of the last {read} samples were damaged, above the limit of {DAMAGED_SHARE:.0%}: "
                 f"restore the shards that `patchtrail verify {self._run.origin.corpus}` names"
             )
 
     def _checkpoint(self, monitor: Monitor, metrics: MetricsLog | None) -> None:
         with self._world.together():
             monitor.collect(wait=True)
+            statistics = [each for name, each in self.model.named_buffers() if ".running_" in name]
+            if not (
+                monitor.all_finite and all(each.isfinite().all() for each in (*self.model.parameters(), *statistics))
+            ):
+                raise diverged(self.step)
             if metrics:
                 checkpoint = Checkpoint.of(self.model, self._optimiser, self.step, self._damaged)
-                if not all(weights.isfinite().all() for weights in self.model.parameters()):
-                    raise diverged(self.step)
                 metrics.sync()
                 checkpoints.save(self._run.folder, checkpoint)
 

@@ -1,5 +1,6 @@
 """A run's log: metrics.jsonl, with each step once however often the run restarts, and TensorBoard events."""
 
+import contextlib
 import json
 import os
 import time
@@ -14,15 +15,18 @@ EVENTS = "tensorboard"
 
 
 def read_metrics(run: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in _whole_lines(run / METRICS).splitlines()]
+    lines = []
+    for line in _whole_lines(run / METRICS).splitlines():
+        with contextlib.suppress(ValueError):  # a power cut can leave zeros where lines had not been synced
+            lines.append(json.loads(line))
+    return lines
 
 
 class MetricsLog:
     def __init__(self, run: Path) -> None:
-        whole = _whole_lines(run / METRICS)
-        self._last_step = json.loads(whole.splitlines()[-1])["step"] if whole else 0
+        self._last_step = max((line["step"] for line in read_metrics(run)), default=0)
         self._file = (run / METRICS).open("ab")
-        self._file.truncate(len(whole))
+        self._file.truncate(len(_whole_lines(run / METRICS)))
         self._events = EventFileWriter(str(run / EVENTS), flush_secs=10)
 
     def write(self, step: int, values: dict[str, float]) -> None:

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from ..shards.errors import UsageError
 from .encoders import Encoder
 from .loader import Batch
 from .objectives.base import Objective, Samples
@@ -61,7 +62,10 @@ class Model(nn.Module):
         codes = everyones(encoded[: len(pictures)].unflatten(0, images.shape[:2]))
         videos = lesson.videos[lesson.valid].to(world.device, non_blocking=True)
         torch.manual_seed(lesson.seed)
-        loss = self._weight * self.objective(codes, Samples(videos, lesson.progress, resized, sounds))
+        loss = self.objective(codes, Samples(videos, lesson.progress, resized, sounds))
+        if not (isinstance(loss, torch.Tensor) and loss.numel() == 1):
+            raise UsageError(f"{type(self.objective).__name__} gave no single loss: return a tensor's .mean()")
+        loss = self._weight * loss.reshape(())
         if lesson.labelled:
             loss = loss + self._classify(world.gather(encoded[len(pictures) :]), lesson.labelled[1])
         return loss, codes.detach()

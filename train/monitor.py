@@ -45,6 +45,11 @@ class Monitor:
         self._warned = False
         self.note = ""
 
+    @property
+    def all_finite(self) -> bool:
+        """Whether every loss so far was. This does wait for the GPU."""
+        return bool(self._all_losses.isfinite())
+
     def count(self, loss: torch.Tensor, waited_seconds: float) -> None:
         self._all_losses += loss.detach()
         self._steps += 1
@@ -89,6 +94,6 @@ class Monitor:
 
 def diverged(step: int) -> PatchtrailError:
     return PatchtrailError(
-        f"the loss or the weights are not finite by step {step}; the last good checkpoint is kept: "
-        "start a new run with a lower --learning-rate"
+        f"the loss or the weights are not finite by step {step}; any earlier checkpoint is kept: "
+        "start again in another --out, with a lower --learning-rate"
     )

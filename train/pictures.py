@@ -1,6 +1,8 @@
 """Read pictures as people have them into the squares that an encoder takes."""
 
+import contextlib
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from ..shards.cpus import available_cpus
 from ..shards.errors import UsageError
@@ -16,10 +18,22 @@ from ..shards.errors import UsageError
 log = logging.getLogger(__name__)
 
 PICTURE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
 )
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF")
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF", "AVIF")
 CHUNK_PICTURES = 128
+TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""By EXIF orientation. Pillow's `exif_transpose` also rewrites the other tags, and fails on a camera's odd ones."""
+
+Image.MAX_IMAGE_PIXELS = 250_000_000  # phones take 200 million. Pillow warns above this, and refuses twice it
 
 
 class Preprocessing(NamedTuple):
@@ -37,7 +51,7 @@ class Preprocessing(NamedTuple):
         try:
             with Image.open(file, formats=FORMATS) as opened:
                 return self.square(_as_shown(opened))
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        except Exception as error:  # each format's reader objects in its own way
             log.warning("left out %s, which cannot be read: %s", name, error)
             return None
 
@@ -53,10 +67,10 @@ class Labelled(NamedTuple):
         if not folder.is_dir():
             raise UsageError(f"there is no folder {folder}: check the path")
         files = [
-            (file, subfolder.name)
+            (file, os.fsencode(subfolder.name).decode(errors="backslashreplace"))
             for subfolder in sorted(folder.iterdir())
             for file in sorted(subfolder.rglob("*"))
-            if file.suffix.lower() in PICTURE_SUFFIXES
+            if file.suffix.lower() in PICTURE_SUFFIXES | {".gif"}
             and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
         ]
         if not files:
@@ -79,9 +93,14 @@ class Labelled(NamedTuple):
 
 def _as_shown(picture: Image.Image) -> Image.Image:
     """Upright RGB, with anything transparent over white."""
-    picture = ImageOps.exif_transpose(picture)
-    if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    picture.load()  # this turns a TIFF by itself
+    with contextlib.suppress(Exception):  # broken EXIF leaves good pixels as they are
+        if (turn := TO_UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))) is not None:
+            picture = picture.transpose(turn)
+    if picture.mode == "F":
+        raise ValueError("its pixels are floats, with no known white: save it with 8 or 16 bits")
+    if picture.mode.startswith("I;16") or (picture.mode == "I" and np.max(picture) > 255):  # Pillow would clip these
+        picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture.convert("RGB")

@@ -10,6 +10,8 @@ import tomli_w
 from ..shards.errors import UsageError
 from ..shards.settings import require_readable_format, require_unchanged
 from ..shards.storage import DiskStore, Location, is_url, read_if_present, stray_file
+from . import checkpoints
+from .metrics import read_metrics
 from .settings import FREE_TO_CHANGE, TrainSettings
 
 FORMAT = 1
@@ -67,6 +69,9 @@ class Run:
             if name := stray_file(DiskStore(self.folder)):
                 raise UsageError(f"{self.folder} holds {name} and is not a run: choose a new or empty --out")
             return
+        begun = (self.folder / checkpoints.FOLDER).exists() or read_metrics(self.folder)
+        if not begun and stored.settings.objective == self.settings.objective:
+            return  # as after a batch too large for the GPU. Another objective would inherit this one's defaults
         fixed = {name: value for name, value in asdict(self.settings).items() if name not in FREE_TO_CHANGE}
         require_unchanged(asdict(stored.settings), fixed, str(self.folder))
         if stored.origin.shards_table != self.origin.shards_table:

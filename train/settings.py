@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..shards.errors import UsageError
 from ..shards.settings import require_within
 
 DecoderName = Literal["auto", "dali", "torchvision"]
@@ -65,3 +66,5 @@ class TrainSettings:
             log_every=(1, 10**10),
             checkpoint_every=(1, 10**10),
         )
+        if not (self.objective_weight or self.labelled):
+            raise UsageError("--objective-weight 0 leaves nothing to learn from: raise it, or add --labelled")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import distributed, nn
 
-from ..shards.errors import PatchtrailError
+from ..shards.errors import PatchtrailError, UsageError
 
 Value = TypeVar("Value")
 
@@ -107,6 +107,8 @@ def join_world() -> Iterator[World]:
     device = torch.device("cpu")
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if device.index >= (count := torch.cuda.device_count()):
+            raise UsageError(f"this node has more ranks than its {count} GPU(s): use --nproc-per-node gpu")
         torch.cuda.set_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield World(device=device)

@@ -20,6 +20,8 @@ MISTAKES = {
     "build VIDEOS --out new --subjects all": "moving",
     "build VIDEOS --out new --views 1": "from 2 to 10",
     "build VIDEOS --out new --track-seconds nan": "from 0.3 to 8",
+    "build VIDEOS --out new --clip-frames 8.5": "whole number",
+    "build VIDEOS --out new --config fraction.toml": "--workers is 0.5",
     "build VIDEOS --out new --colour red": "--colour",
     "build VIDEOS --out new --config unknown.toml": "colour",
     "build VIDEOS --out new --config wrong.toml": "many",
@@ -32,6 +34,8 @@ MISTAKES = {
     f"{TRAIN} --objective wang": "wang-gupta",
     f"{TRAIN} --objective nowhere:Mine": "cannot load",
     f"{TRAIN} --objective json:loads": "not an objective",
+    f"{TRAIN} --objective json:Mine": "json/__init__.py has no Mine",
+    f"{TRAIN} --objective-weight 0": "--labelled",
     f"{TRAIN} --encoder resnet81": "resnet18",
     f"{TRAIN} --encoder hf-hub:someone/something": "no encoder",
     f"{TRAIN} --encoder inception_v3 --image-size 32": "--image-size 299",
@@ -41,6 +45,8 @@ MISTAKES = {
     f"{TRAIN} --out s3://bucket/run": "not a URL",
     "eval papers --train a --test b": "not a run",
     "report papers --out new.html": "neither a corpus nor a run",
+    "report CORPUS --out index.html": "not one of these reports",
+    "embed papers --out new": "no inputs",
     "demo --out papers": "holds thesis.txt",
     "prepare papers --out new": "obj1__0.png",
     "bild": "build",
@@ -54,6 +60,8 @@ def test_a_mistake_gets_one_line(command, patchtrail, corpus, videos, tmp_path, 
     files = {
         "papers/thesis.txt": "Years of work",
         "unknown.toml": "colour = 1",
+        "index.html": "<title>My site</title>",
+        "fraction.toml": "workers = 0.5",
         "wrong.toml": "seed = 'many'",
         "tables.toml": "[build]\nseed = 1",
     }
@@ -63,6 +71,13 @@ def test_a_mistake_gets_one_line(command, patchtrail, corpus, videos, tmp_path, 
     result = patchtrail(*({"CORPUS": corpus, "VIDEOS": videos}.get(word, word) for word in command.split()))
     result.refused(MISTAKES[command])
     assert result.err.count("\n") == 1 and contents(tmp_path) == before and not (tmp_path / "new").exists()
+
+
+def test_a_tilde_that_the_shell_left_alone_means_home(patchtrail, corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    patchtrail("report", corpus, "--out=~/a.html").ok()
+    assert list(contents(tmp_path)) == ["home/a.html"]
 
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.name)

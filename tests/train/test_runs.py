@@ -9,8 +9,10 @@ from corpora import contents, damage, make_corpus
 from processes import ROOT
 from runs import TINY, checkpoints, logged
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch import nn
 
 from patchtrail.train.loop import learning_rate
+from patchtrail.train.metrics import read_metrics
 from patchtrail.train.objectives import BUILT_IN
 
 
@@ -118,10 +120,27 @@ def test_damaged_samples_are_named_and_counted_until_there_are_too_many(train, r
     train(source=tmp_path / "c").refused("damaged", "5%", "verify", code=1)
 
 
-def users_objective(tmp_path, monkeypatch, name, body):
+def test_a_corpus_that_goes_bad_late_stops_the_run_at_once_and_logs_no_loss(train, run, tmp_path):
+    corpus = make_corpus(tmp_path / "c", [[24]])
+    train("--checkpoint-every", 10, source=tmp_path / "c", steps=40).ok()
+    rewind(run, 30)
+    shard = tmp_path / "c" / corpus.shards[0].path
+    shard.write_bytes(bytes(shard.stat().st_size))
+    train(source=tmp_path / "c", steps=40).refused("16 of the last 16", code=1)
+    assert logged(run, "step")[-1] == 31 and min(logged(run)) > 0
+
+
+def test_zeros_that_a_power_cut_left_in_the_metrics_stop_nothing(train, run):
+    train("--checkpoint-every", 2).ok()
+    (run / "metrics.jsonl").write_text(rewind(run, 2) + "\0\0\0\n")
+    train().ok()
+    assert [line["step"] for line in read_metrics(run)] == [1, 2, 3, 4, 5, 6]
+
+
+def users_objective(tmp_path, monkeypatch, name, body, attribute="pass"):
     monkeypatch.syspath_prepend(tmp_path)
-    header = "from patchtrail.train import Objective\nclass Mine(Objective):\n  def forward(self, codes, samples):\n"
-    (tmp_path / f"{name}.py").write_text(f"{header}    return {body}")
+    header = "import torch\nfrom patchtrail.train import Objective\nclass Mine(Objective):\n"
+    (tmp_path / f"{name}.py").write_text(f"{header}  {attribute}\n  def forward(self, codes, samples): return {body}")
     return f"{name}:Mine"
 
 
@@ -129,6 +148,40 @@ def test_a_loss_that_is_not_finite_leaves_the_last_good_checkpoint(train, run, t
     objective = users_objective(tmp_path, monkeypatch, "blows_up", "codes.mean() / (samples.progress < 0.5)")
     train("--checkpoint-every", 2, objective=objective).refused("not finite", "step 4", "--learning-rate", code=1)
     assert [path.stem[-1] for path in checkpoints(run)] == ["2"] and logged(run, "step") == [1, 2, 3]
+
+
+def test_no_checkpoint_follows_a_bad_loss_between_logged_steps(train, run, tmp_path, monkeypatch):
+    objective = users_objective(tmp_path, monkeypatch, "endless", "codes.mean() + 1e300 * (samples.progress >= 0.5)")
+    train("--checkpoint-every", 1, "--log-every", 99, objective=objective).refused("not finite", "step 4", code=1)
+    assert [path.stem[-1] for path in checkpoints(run)] == ["1", "2", "3"]
+
+
+def test_a_run_that_ran_out_of_memory_at_once_takes_a_smaller_batch(train, tmp_path, monkeypatch):
+    raises = "def spill(self): raise torch.OutOfMemoryError"
+    objective = users_objective(
+        tmp_path, monkeypatch, "big", "self.spill() if len(codes) > 8 else codes.mean()", raises
+    )
+    train("--batch-size", 16, objective=objective).refused("out of memory", "--batch-size", code=1)
+    train(objective=objective).ok()
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "attribute", "cure"),
+    [
+        ("many", "codes.mean(dim=1)", "pass", ".mean()"),
+        ("unaugmented", "codes.mean()", "augment = False", "Augment"),
+        ("viewless", "codes.mean()", "stream = 'clips'", "set `views`"),
+    ],
+)
+def test_a_mistake_in_an_objective_gets_one_line(train, tmp_path, monkeypatch, name, body, attribute, cure):
+    train(objective=users_objective(tmp_path, monkeypatch, name, body, attribute)).refused(cure)
+
+
+def test_an_objective_whose_heads_have_changed_is_refused(train, run, monkeypatch):
+    train("--checkpoint-every", 2).ok()
+    rewind(run, 2)
+    monkeypatch.setattr("patchtrail.train.objectives.info_nce.Projection", lambda features: nn.Linear(features, 3))
+    train().refused("objective.head", "another --out")
 
 
 def test_collapse_gets_a_warning_that_says_what_to_try(train, tmp_path, monkeypatch):

@@ -2,16 +2,18 @@
 
 import json
 import shutil
+import struct
 import sys
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from processes import finished
 from runs import TINY
 
+from patchtrail.tools.scenes import Scene
 from patchtrail.train.pictures import Preprocessing
 from patchtrail.train.probes import Coded, knn, linear
 
@@ -78,8 +80,31 @@ def test_pictures_as_people_have_them_read_as_they_look(tmp_path):
     Image.fromarray(grey).convert("P").save(tmp_path / "palette.png")
     Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
     Image.fromarray(np.dstack([grey * 0] * 3 + [255 - grey])).save(tmp_path / "alpha.webp", lossless=True)
+    Image.fromarray(grey.astype(np.int32)).save(tmp_path / "wide.tif")
+    plain.rotate(90, expand=True).save(tmp_path / "turned.tif", exif=turned)
+    plain.save(tmp_path / "plain.avif")
+    for name, exif in {"cut.png": b"II*\0\x08", "junk.webp": b"garbage!!"}.items():
+        plain.save(tmp_path / name, exif=exif)
+    tags = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")  # a number as text
+    odd = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    plain.rotate(90, expand=True).save(tmp_path / "odd.jpg", exif=odd)
     read = {path.name: Preprocessing(16, False).read(path, path).float() for path in tmp_path.iterdir()}
     assert [name for name, picture in read.items() if (picture - read["plain.png"]).abs().mean() > 2] == []
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_exif_orientation_is_turned_as_pillow_turns_it(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.arange(768, dtype=np.uint8).reshape(16, 16, 3)).save(tmp_path / "a.png", exif=exif)
+    upright = np.array(ImageOps.exif_transpose(Image.open(tmp_path / "a.png")))
+    assert np.array_equal(Preprocessing(16, False).read(tmp_path / "a.png", "a").permute(1, 2, 0), upright)
+
+
+def test_embed_names_a_video_that_was_cut_short(run, patchtrail, tmp_path):
+    path = Scene(0, seconds=3, size=(160, 90)).write(tmp_path / "half.mkv")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert "half.mkv is cut short" in patchtrail("embed", run, path, "--out", tmp_path / "e.parquet").ok().err
 
 
 def test_embed_takes_pictures_and_videos_at_a_rate(run, labelled, videos, patchtrail, tmp_path):

@@ -15,8 +15,8 @@ from ..text import in_bytes, in_hours
 
 
 def write_report(location: str, out: Path) -> None:
-    if out.exists() and out.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{out} exists and is not a web page: give --out a name that ends in .html")
+    if out.exists() and not _is_report(out):
+        raise UsageError(f"{out} exists and is not one of these reports: choose another --out")
     if not is_url(location) and (run := Run.find(location)):
         from .run_page import describe
 
@@ -32,6 +32,15 @@ def write_report(location: str, out: Path) -> None:
     )
     pages.filters.update(inline=_inline, in_bytes=in_bytes, in_hours=in_hours, grouped="{:,}".format)
     DiskStore(out.parent).write(out.name, pages.get_template(template).render(facts).encode(errors="replace"))
+
+
+def _is_report(path: Path) -> bool:
+    """Or an empty file, such as `mktemp` makes."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return not head or "· patchtrail</title>".encode() in head
 
 
 def _inline(picture: Image.Image) -> str:

@@ -37,7 +37,7 @@ class Chart(NamedTuple):
 def describe(run: Run) -> dict[str, Any]:
     metrics = read_metrics(run.folder)
     try:
-        neighbours, why_none = _neighbours(run), "the corpus has samples from only one video"
+        neighbours, why_none = _neighbours(run), "the corpus has whole samples from fewer than two videos"
     except PatchtrailError as error:
         neighbours, why_none = [], str(error)
     return {

@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 from ...shards.errors import UsageError
+from ..augment import Augment
 from .base import Objective
 
 BUILT_IN = {
@@ -32,9 +33,17 @@ def find_objective(name: str) -> type[Objective]:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # last, so that a user's files shadow no library
     try:
-        found = getattr(import_module(module), attribute)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        loaded = import_module(module)
+    except (ImportError, ValueError, TypeError) as error:
         raise UsageError(f"cannot load {name} ({error}): install it, or run from the folder that holds it") from error
+    found = getattr(loaded, attribute, None)
+    if found is None:
+        place = getattr(loaded, "__file__", module)
+        raise UsageError(f"{place} has no {attribute}: check the name, or rename your module if that file is not it")
     if not (isinstance(found, type) and issubclass(found, Objective)):
         raise UsageError(f"{name} is not an objective: derive it from patchtrail.train.Objective")
+    if not isinstance(found.augment, Augment):
+        raise UsageError(f"{name} has augment = {found.augment!r}: give it a patchtrail.train.Augment")
+    if found.stream == "clips" and found.views == Objective.views:
+        raise UsageError(f"{name} takes clips, and has the views of a triplet: set `views` to a number of frames")
     return found
