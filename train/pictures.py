@@ -99,8 +99,8 @@ def _as_shown(picture: Image.Image) -> Image.Image:
             picture = picture.transpose(turn)
     if picture.mode == "F":
         raise ValueError("its pixels are floats, with no known white: save it with 8 or 16 bits")
-    if picture.mode.startswith("I;16") or (picture.mode == "I" and np.max(picture) > 255):  # Pillow would clip these
-        picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))
+    if picture.mode.startswith("I;16") or (picture.mode == "I" and np.asarray(picture).max() > 255):
+        picture = Image.fromarray((np.asarray(picture) >> 8).clip(0, 255).astype(np.uint8))  # Pillow would clip them
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
     return picture.convert("RGB")
