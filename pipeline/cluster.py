@@ -98,34 +98,34 @@ class Cluster:
         self.limits: Limits | None = limits or Limits()
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Crash]]:
+        """Tasks left in flight end when we disconnect; in a caller's own Ray they finish, which harms nothing.
+
+        They are not cancelled, because `ray.cancel` aborts this process if it meets a task on its way to a worker.
+        """
         import ray
 
         remote = ray.remote(max_retries=0)(_run)  # Ray's own retries cannot tell whose fault a death was
         waiting = deque((item, Counter[str]()) for item in items)
         running: dict[Any, tuple[Item, Counter[str]]] = {}
         room, measured = 0, -float("inf")
-        try:
-            while waiting or running:
-                if time.monotonic() - measured > 5:  # a cluster grows and shrinks
-                    room = self._workers or int(ray.cluster_resources().get("CPU", 0) * 1.25) + 1
-                    measured = time.monotonic()
-                while waiting and len(running) < room:
-                    item, faults = waiting.popleft()
-                    running[remote.remote(task, item, self._home)] = item, faults
-                for finished in ray.wait(list(running), timeout=1)[0]:
-                    item, faults = running.pop(finished)
-                    outcome, fault = _outcome(finished)
-                    faults[fault] += 1
-                    if fault and faults[fault] < ATTEMPTS[fault]:
-                        # A crash goes to the back, and so among other neighbours, in case the fault was theirs.
-                        (waiting.append if fault == "crash" else waiting.appendleft)((item, faults))
-                    elif isinstance(outcome, PatchtrailError):
-                        raise outcome
-                    else:
-                        yield item, outcome
-        finally:
-            for unfinished in running:
-                ray.cancel(unfinished, force=True)
+        while waiting or running:
+            if time.monotonic() - measured > 5:  # a cluster grows and shrinks
+                room = self._workers or int(ray.cluster_resources().get("CPU", 0) * 1.25) + 1
+                measured = time.monotonic()
+            while waiting and len(running) < room:
+                item, faults = waiting.popleft()
+                running[remote.remote(task, item, self._home)] = item, faults
+            for finished in ray.wait(list(running), timeout=1)[0]:
+                item, faults = running.pop(finished)
+                outcome, fault = _outcome(finished)
+                faults[fault] += 1
+                if fault and faults[fault] < ATTEMPTS[fault]:
+                    # A crash goes to the back, and so among other neighbours, in case the fault was theirs.
+                    (waiting.append if fault == "crash" else waiting.appendleft)((item, faults))
+                elif isinstance(outcome, PatchtrailError):
+                    raise outcome
+                else:
+                    yield item, outcome
 
     def require_access(self, store: Store, name: str, inputs: list[str]) -> None:
         import ray

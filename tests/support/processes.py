@@ -43,6 +43,7 @@ def kill(processes):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
+    wait_for(lambda: not any(map(is_alive, processes)))  # until then they hold their locks
 
 
 def is_alive(process):
