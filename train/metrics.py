@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,15 @@ EVENTS = "tensorboard"
 
 
 def read_metrics(run: Path) -> list[dict[str, Any]]:
-    lines = []
-    for line in _whole_lines(run / METRICS).splitlines():
-        with contextlib.suppress(ValueError):  # a power cut can leave zeros where lines had not been synced
-            lines.append(json.loads(line))
-    return lines
+    return list(_parsed(_whole_lines(run / METRICS).splitlines()))
 
 
 class MetricsLog:
     def __init__(self, run: Path) -> None:
-        self._last_step = max((line["step"] for line in read_metrics(run)), default=0)
+        whole = _whole_lines(run / METRICS)
+        self._last_step = next((line["step"] for line in _parsed(reversed(whole.splitlines()))), 0)
         self._file = (run / METRICS).open("ab")
-        self._file.truncate(len(_whole_lines(run / METRICS)))
+        self._file.truncate(len(whole))
         self._events = EventFileWriter(str(run / EVENTS), flush_secs=10)
 
     def write(self, step: int, values: dict[str, float]) -> None:
@@ -51,3 +49,9 @@ def _whole_lines(path: Path) -> bytes:
     """Without a last line that a kill cut short."""
     content = path.read_bytes() if path.exists() else b""
     return content[: content.rfind(b"\n") + 1]
+
+
+def _parsed(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    for line in lines:
+        with contextlib.suppress(ValueError):  # a power cut can leave zeros where lines had not been synced
+            yield json.loads(line)
