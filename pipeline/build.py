@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..shards import commit
+from ..shards.base.errors import PatchtrailError, StorageError
+from ..shards.base.progress import Meter, silent
+from ..shards.base.settings import require_unchanged
 from ..shards.corpus import MANIFEST, Corpus
-from ..shards.errors import PatchtrailError, StorageError
-from ..shards.progress import Meter, silent
-from ..shards.records import Shard, Video
-from ..shards.settings import require_unchanged
-from ..shards.storage import Location, open_store
+from ..shards.format.records import Shard, Video
+from ..shards.storage import open_store
+from ..shards.storage.store import Location
 from . import cluster, tasks
 from .executor import Crash, Executor, InProcess, Item, Result
 from .inputs import Found, Input, find_inputs

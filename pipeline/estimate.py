@@ -9,7 +9,7 @@ import av
 import cv2
 import numpy as np
 
-from ..shards.progress import Meter
+from ..shards.base.progress import Meter
 from .container import UnreadableVideo
 from .decode import open_decoder
 from .fetch import fetch

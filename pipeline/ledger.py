@@ -6,8 +6,8 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..shards.records import Video
-from ..shards.tables import video_records
+from ..shards.format.records import Video
+from ..shards.format.tables import video_records
 from .inputs import Input
 from .workspace import Part, Progress, Receipt, fingerprint
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ..shards.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
+from ..shards.format.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
 from .clips import Clip, ClipCutter
 from .decode import Decoder
 from .flow import Flow, working_size

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..shards.base.errors import StorageError
 from ..shards.commit import shard_name
 from ..shards.corpus import Corpus, read_samples
-from ..shards.errors import StorageError
-from ..shards.records import STREAMS, Sample, Shard, Stream, checksum
-from ..shards.writer import write_shard
+from ..shards.format.records import STREAMS, Sample, Shard, Stream, checksum
+from ..shards.format.writer import write_shard
 from .settings import BuildSettings
 from .workspace import Part, Workspace
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..shards.settings import require_within
+from ..shards.base.settings import require_within
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 import av
 import cv2
 
-from ..shards.errors import PatchtrailError
-from ..shards.records import STREAMS, Sample, Stream, Video
+from ..shards.base.errors import PatchtrailError
+from ..shards.format.records import STREAMS, Sample, Stream, Video
 from .container import UnreadableVideo
 from .decode import open_decoder
 from .executor import Crash

@@ -17,9 +17,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from ..shards.errors import PatchtrailError
-from ..shards.records import STREAMS, Sample, Shard, Stream, Video, checksum
-from ..shards.storage import Store, is_staging, read_if_present
+from ..shards.base.errors import PatchtrailError
+from ..shards.format.records import STREAMS, Sample, Shard, Stream, Video, checksum
+from ..shards.storage import read_if_present
+from ..shards.storage.disk import is_staging
+from ..shards.storage.store import Store
 from .inputs import Input
 
 READ_THREADS = 32

@@ -13,12 +13,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from .base.errors import PatchtrailError, UsageError
+from .base.settings import require_unchanged
 from .corpus import MANIFEST, WORK, Corpus
-from .errors import PatchtrailError, UsageError
-from .records import FORMAT, STREAMS, Generation, Shard, Video, checksum
-from .settings import require_unchanged
-from .storage import Store, is_staging, stray_file
-from .tables import shard_table, to_parquet, video_table
+from .format.records import FORMAT, STREAMS, Generation, Shard, Video, checksum
+from .format.tables import shard_table, to_parquet, video_table
+from .storage import stray_file
+from .storage.disk import is_staging
+from .storage.store import Store
 
 CATALOG = "videos.parquet"
 CLAIM = f"{WORK}/0/claim.json"

@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from .errors import PatchtrailError, UsageError
-from .records import FORMAT, Generation, Sample, Shard, Stream, clip_members, track_members
-from .settings import require_readable_format
-from .storage import Location, Store, open_store, read_if_present
-from .tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
+from .base.errors import PatchtrailError, UsageError
+from .base.settings import require_readable_format
+from .format.records import FORMAT, Generation, Sample, Shard, Stream, clip_members, track_members
+from .format.tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
+from .storage import open_store, read_if_present
+from .storage.store import Location, Store
 
 MANIFEST = "manifest.json"
 WORK = "work"

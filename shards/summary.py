@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .corpus import Corpus
-from .records import DROPS, FORMAT, STATUSES, STREAMS
+from .format.records import DROPS, FORMAT, STATUSES, STREAMS
 
 FAILURES_SHOWN = 10
 

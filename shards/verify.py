@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from .base.errors import MissingFileError, PatchtrailError
+from .base.progress import Meter, silent
 from .commit import CATALOG, commit_name
 from .corpus import Corpus, checksum_in
-from .errors import MissingFileError, PatchtrailError
-from .progress import Meter, silent
-from .records import Shard, checksum
-from .storage import Store, read_if_present
+from .format.records import Shard, checksum
+from .storage import read_if_present
+from .storage.store import Store
 
 THREADS = 16
 READ_STEP_BYTES = 8 << 20

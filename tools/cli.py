@@ -13,7 +13,7 @@ from typing import Annotated, NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from ..pipeline.settings import BuildSettings, Execution
-from ..shards.errors import STOP_SIGNALS, PatchtrailError, Stopped, UsageError
+from ..shards.base.errors import STOP_SIGNALS, PatchtrailError, Stopped, UsageError
 from ..train.settings import TrainSettings
 from . import config, text
 from .terminal import meter, printable, show_notices

@@ -10,7 +10,7 @@ from typing import Any
 from cyclopts import App, ArgumentCollection
 from cyclopts.config import Dict
 
-from ..shards.errors import UsageError
+from ..shards.base.errors import UsageError
 
 FRACTION = re.compile(r"-?\d*\.0*[1-9]\d*")
 Stored = Callable[[str], Mapping[str, Any]]

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..pipeline.build import build
 from ..pipeline.settings import BuildSettings, Execution
-from ..shards.errors import UsageError
-from ..shards.storage import DiskStore, stray_file
+from ..shards.base.errors import UsageError
+from ..shards.storage import stray_file
+from ..shards.storage.disk import DiskStore
 from ..shards.summary import Summary
 from ..train.settings import TrainSettings
 from .scenes import Scene

@@ -20,8 +20,8 @@ from ..pipeline.container import UnreadableVideo
 from ..pipeline.decode import open_decoder
 from ..pipeline.fetch import fetch
 from ..pipeline.inputs import VIDEO_SUFFIXES, Input, find_inputs
-from ..shards.errors import PatchtrailError, UsageError
-from ..shards.storage import DiskStore
+from ..shards.base.errors import PatchtrailError, UsageError
+from ..shards.storage.disk import DiskStore
 from ..train.pictures import PICTURE_SUFFIXES, Preprocessing
 from ..train.trained import Trained, encode
 from .terminal import meter

@@ -11,8 +11,9 @@ import av
 import numpy as np
 from PIL import Image
 
-from ..shards.errors import UsageError
-from ..shards.storage import DiskStore, stray_file
+from ..shards.base.errors import UsageError
+from ..shards.storage import stray_file
+from ..shards.storage.disk import DiskStore
 from .encode import write_video
 
 COIL_NAME = re.compile(r"obj(\d+)__(\d+)\.(png|ppm)")

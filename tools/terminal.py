@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from ..shards.progress import Advance
+from ..shards.base.progress import Advance
 
 LINE_EVERY_SECONDS = 15
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..shards.records import CLIP_DROPS, TRACK_DROPS
+from ..shards.format.records import CLIP_DROPS, TRACK_DROPS
 from .terminal import printable
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from ..shards.errors import UsageError
+from ..shards.base.errors import UsageError
 from .world import GlobalBatchNorm
 
 ROOT_FLOOR = 1e-3

@@ -7,8 +7,9 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from ..shards.errors import UsageError
-from ..shards.storage import DiskStore, stray_file
+from ..shards.base.errors import UsageError
+from ..shards.storage import stray_file
+from ..shards.storage.disk import DiskStore
 from .augment import MEAN, STD
 from .trained import Trained
 

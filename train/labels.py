@@ -6,8 +6,8 @@ import numpy as np
 import torch
 import xxhash
 
-from ..shards.errors import UsageError
-from ..shards.order import LABELS, uniform
+from ..shards.base.errors import UsageError
+from ..shards.reading.order import LABELS, uniform
 from .augment import DRAWS_PER_VIEW, Augment, make_recipe
 from .pictures import Labelled, Preprocessing
 from .torch_decoder import augmented

@@ -12,10 +12,12 @@ from pathlib import Path
 
 import torch
 
+from ..shards.base.errors import PatchtrailError, UsageError
+from ..shards.base.progress import Meter, silent
 from ..shards.corpus import Corpus
-from ..shards.errors import PatchtrailError, UsageError
-from ..shards.progress import Meter, silent
-from ..shards.storage import DiskStore, Location, read_if_present
+from ..shards.storage import read_if_present
+from ..shards.storage.disk import DiskStore
+from ..shards.storage.store import Location
 from . import checkpoints
 from .augment import Augment
 from .encoders import make_encoder

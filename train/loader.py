@@ -14,13 +14,13 @@ import numpy as np
 import torch
 from PIL import Image
 
+from ..shards.base.cpus import available_cpus
+from ..shards.base.errors import UsageError
 from ..shards.corpus import Corpus
-from ..shards.cpus import available_cpus
-from ..shards.errors import UsageError
-from ..shards.feed import Feed, Item, Views
-from ..shards.order import AUGMENTATION, uniform
-from ..shards.records import SOUND_RATE_HZ, Stream
-from ..shards.storage import Location
+from ..shards.format.records import SOUND_RATE_HZ, Stream
+from ..shards.reading.feed import Feed, Item, Views
+from ..shards.reading.order import AUGMENTATION, uniform
+from ..shards.storage.store import Location
 from .augment import DRAWS_PER_VIEW, PLAIN, Augment, Recipe, make_recipe
 from .settings import DecoderName
 

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from ..shards.errors import STOP_SIGNALS, PatchtrailError, Stopped
-from ..shards.order import TORCH, uniform
-from ..shards.progress import Meter
+from ..shards.base.errors import STOP_SIGNALS, PatchtrailError, Stopped
+from ..shards.base.progress import Meter
+from ..shards.reading.order import TORCH, uniform
 from . import checkpoints
 from .augment import Augment
 from .checkpoints import Checkpoint

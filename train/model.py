@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..shards.errors import UsageError
+from ..shards.base.errors import UsageError
 from .encoders import Encoder
 from .loader import Batch
 from .objectives.base import Objective, Samples

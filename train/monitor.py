@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch.nn import functional
 
-from ..shards.errors import PatchtrailError
+from ..shards.base.errors import PatchtrailError
 from .metrics import MetricsLog
 from .objectives.heads import off_diagonal_mean
 

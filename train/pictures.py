@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from PIL import ExifTags, Image, ImageOps
 
-from ..shards.cpus import available_cpus
-from ..shards.errors import UsageError
+from ..shards.base.cpus import available_cpus
+from ..shards.base.errors import UsageError
 
 log = logging.getLogger(__name__)
 

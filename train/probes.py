@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import functional
 
-from ..shards.errors import UsageError
+from ..shards.base.errors import UsageError
 from .augment import normalised
 from .encoders import Encoder
 from .pictures import Labelled, Preprocessing

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..shards.errors import UsageError
-from ..shards.settings import require_within
+from ..shards.base.errors import UsageError
+from ..shards.base.settings import require_within
 
 DecoderName = Literal["auto", "dali", "torchvision"]
 

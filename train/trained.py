@@ -5,8 +5,8 @@ import logging
 import torch
 from torch.nn import functional
 
-from ..shards.errors import UsageError
-from ..shards.storage import Location
+from ..shards.base.errors import UsageError
+from ..shards.storage.store import Location
 from . import checkpoints
 from .augment import normalised
 from .encoders import Encoder, make_encoder

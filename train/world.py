@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import distributed, nn
 
-from ..shards.errors import PatchtrailError, UsageError
+from ..shards.base.errors import PatchtrailError, UsageError
 
 Value = TypeVar("Value")
 

@@ -15,8 +15,8 @@ from corpora import contents, rows_of, samples_of, shard_bytes
 
 from patchtrail.pipeline import build as building
 from patchtrail.pipeline.settings import BuildSettings, Execution
-from patchtrail.shards.errors import PatchtrailError
-from patchtrail.shards.progress import silent
+from patchtrail.shards.base.errors import PatchtrailError
+from patchtrail.shards.base.progress import silent
 from patchtrail.tools.scenes import Scene
 
 

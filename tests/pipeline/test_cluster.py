@@ -17,7 +17,7 @@ from processes import BIN, ROOT, family, finished, free_port, is_alive, kill, pr
 from patchtrail.pipeline import cluster
 from patchtrail.pipeline.executor import Crash
 from patchtrail.pipeline.watchdog import Limits, Watchdog
-from patchtrail.shards.errors import StorageError
+from patchtrail.shards.base.errors import StorageError
 from patchtrail.tools.scenes import Scene
 
 

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from patchtrail.pipeline.inputs import find_inputs
-from patchtrail.shards.errors import UsageError
+from patchtrail.shards.base.errors import UsageError
 
 NAMES = ["a, b.mp4", "sub/動画é.MKV"]
 

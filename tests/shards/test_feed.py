@@ -7,8 +7,8 @@ from corpora import damage, make_corpus
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patchtrail.shards.errors import PatchtrailError, UsageError
-from patchtrail.shards.feed import Feed
+from patchtrail.shards.base.errors import PatchtrailError, UsageError
+from patchtrail.shards.reading.feed import Feed
 
 PAIR = ("anchor", "negative")
 

@@ -12,7 +12,7 @@ import webdataset
 from corpora import samples_of
 from processes import BIN, finished
 
-from patchtrail.shards.cpus import available_cpus
+from patchtrail.shards.base.cpus import available_cpus
 
 STREAMS = {"triplets": "negative.jpg", "clips": "f07.jpg"}
 

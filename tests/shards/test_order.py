@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from patchtrail.shards.order import Order
+from patchtrail.shards.reading.order import Order
 
 shard_sizes = st.lists(st.integers(1, 900), min_size=1, max_size=8)
 batch_sizes = st.sampled_from([1, 2, 6, 32, 100, 256])

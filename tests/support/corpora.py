@@ -12,9 +12,9 @@ from PIL import Image
 
 from patchtrail.pipeline.settings import BuildSettings
 from patchtrail.shards import commit
-from patchtrail.shards.records import Sample, Video, checksum
+from patchtrail.shards.format.records import Sample, Video, checksum
+from patchtrail.shards.format.writer import write_shard
 from patchtrail.shards.storage import open_store
-from patchtrail.shards.writer import write_shard
 
 VIEWS = ("anchor", "mid1", "mid2", "positive", "negative")
 

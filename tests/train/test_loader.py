@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from processes import finished, wait_for
 
-from patchtrail.shards.errors import UsageError
+from patchtrail.shards.base.errors import UsageError
 from patchtrail.train import Augment, Loader
 from patchtrail.train.augment import DRAWS_PER_VIEW, MEAN, STD, make_recipe
 

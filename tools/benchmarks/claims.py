@@ -12,8 +12,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ...shards.errors import PatchtrailError, UsageError
-from ...shards.records import SOUND_RATE_HZ
+from ...shards.base.errors import PatchtrailError, UsageError
+from ...shards.format.records import SOUND_RATE_HZ
 from ...train import probes
 from ...train.augment import normalised
 from ...train.encoders import make_encoder

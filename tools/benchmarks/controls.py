@@ -9,12 +9,12 @@ from pathlib import Path, PurePosixPath
 from ...pipeline.decode import open_decoder
 from ...pipeline.fetch import fetch
 from ...shards import commit
+from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus, read_samples
-from ...shards.errors import UsageError
-from ...shards.records import Sample
+from ...shards.format.records import Sample
+from ...shards.format.tables import read_table, video_records
+from ...shards.format.writer import write_shard
 from ...shards.storage import open_store
-from ...shards.tables import read_table, video_records
-from ...shards.writer import write_shard
 from ..text import table
 from .studies import Trial, over_seeds, recipe_settings, run_trials, seeded
 

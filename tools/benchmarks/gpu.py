@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 
+from ...shards.base.errors import PatchtrailError
+from ...shards.base.progress import silent
 from ...shards.corpus import Corpus
-from ...shards.errors import PatchtrailError
-from ...shards.progress import silent
 from ...train.augment import STD
 from ...train.launch import describe, make_loader, make_trainer
 from ...train.loader import Batch, Loader

@@ -17,10 +17,10 @@ import webdataset
 from PIL import Image
 from torchvision import transforms
 
+from ...shards.base.cpus import available_cpus
 from ...shards.corpus import Corpus
-from ...shards.cpus import available_cpus
-from ...shards.feed import Feed
-from ...shards.order import AUGMENTATION, uniform
+from ...shards.reading.feed import Feed
+from ...shards.reading.order import AUGMENTATION, uniform
 from ...train import dali_decoder
 from ...train.augment import (
     DRAWS_PER_VIEW,

@@ -16,8 +16,8 @@ from ...pipeline.build import build
 from ...pipeline.settings import BuildSettings, Execution
 from ...shards import commit
 from ...shards.corpus import Corpus
-from ...shards.order import Order
-from ...shards.records import Shard, Video, checksum
+from ...shards.format.records import Shard, Video, checksum
+from ...shards.reading.order import Order
 from ...shards.storage import open_store
 from ...shards.summary import Summary
 from ..scenes import Scene

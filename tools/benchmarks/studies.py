@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ...shards.cpus import available_cpus
-from ...shards.storage import DiskStore
+from ...shards.base.cpus import available_cpus
+from ...shards.storage.disk import DiskStore
 from ...train import probes
 from ...train.launch import train
 from ...train.loader import Loader

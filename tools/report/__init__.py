@@ -7,9 +7,10 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
+from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus
-from ...shards.errors import UsageError
-from ...shards.storage import DiskStore, is_url, open_store
+from ...shards.storage import is_url, open_store
+from ...shards.storage.disk import DiskStore
 from ...train.run import Run
 from ..text import in_bytes, in_hours
 

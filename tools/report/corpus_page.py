@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...shards.corpus import Corpus
-from ...shards.records import DROPS, TRACK_DROPS, Sample
+from ...shards.format.records import DROPS, TRACK_DROPS, Sample
 from ...shards.summary import Summary
 from ..sheets import pictures_of, some_samples, strip
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from ...shards.base.errors import PatchtrailError
 from ...shards.corpus import Corpus
-from ...shards.errors import PatchtrailError
 from ...train.metrics import read_metrics
 from ...train.run import Run
 from ...train.trained import Trained, encode

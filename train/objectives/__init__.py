@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from ...shards.errors import UsageError
+from ...shards.base.errors import UsageError
 from ..augment import Augment
 from .base import Objective
 

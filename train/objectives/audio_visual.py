@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
-from ...shards.records import SOUND_RATE_HZ
+from ...shards.format.records import SOUND_RATE_HZ
 from .base import Objective, Samples
 from .heads import STEADY, Projection
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from ...shards.feed import Views
-from ...shards.records import Stream
+from ...shards.format.records import Stream
+from ...shards.reading.feed import Views
 from ..augment import Augment
 
 

@@ -10,8 +10,8 @@ from datetime import timedelta
 from obstore import exceptions
 from obstore.store import GCSStore, S3Store
 
-from .errors import MissingFileError, StorageError, UsageError
-from .storage import Content, Entry
+from ..base.errors import MissingFileError, StorageError, UsageError
+from .store import Content, Entry
 
 DOWNLOAD_STEP_BYTES = 16 << 20
 RETRIES = 8

@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 import xxhash
 
+from ..storage.store import Store
 from .records import Sample, Shard, Stream, checksum
-from .storage import Store
 from .tables import to_parquet
 
 MEMBERS_TYPE = pa.list_(

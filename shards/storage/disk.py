@@ -1,4 +1,4 @@
-"""A folder of files that appear whole or not at all, on a disk or in a bucket."""
+"""The store on a disk."""
 
 import contextlib
 import os
@@ -7,74 +7,9 @@ import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
-from .errors import MissingFileError, StorageError, UsageError
-
-SYSTEM_FILES = (".DS_Store", "Thumbs.db")
-
-Location = str | os.PathLike[str]
-Content = bytes | Iterable[bytes]
-
-
-class Entry(NamedTuple):
-    name: str
-    """The path from the store's root."""
-    size: int
-    stamp: str
-    """Changes when the file does."""
-
-
-class Store(Protocol):
-    """Every method raises `StorageError` for a fault, and `MissingFileError` for an absent file."""
-
-    @property
-    def url(self) -> str: ...
-
-    def read(self, name: str) -> bytes: ...
-
-    def read_range(self, name: str, start: int, stop: int) -> bytes | memoryview:
-        """Bytes `start` to `stop`, or fewer if the file ends sooner."""
-        ...
-
-    def write(self, name: str, content: Content) -> None: ...
-
-    def create(self, name: str, content: bytes) -> bool:
-        """Write `name` only if nobody has; say whether this call did."""
-        ...
-
-    def entries(self, folder: str = "") -> Iterator[Entry]:
-        """Every file below `folder`, in no order."""
-        ...
-
-    def delete(self, names: Iterable[str]) -> None: ...
-
-
-def is_url(location: Location) -> bool:
-    return re.match(r"[A-Za-z][A-Za-z0-9+]+://", os.fspath(location)) is not None
-
-
-def open_store(location: Location) -> Store:
-    if is_url(location):
-        from .bucket import BucketStore
-
-        return BucketStore(os.fspath(location))
-    return DiskStore(Path(location).expanduser().absolute())
-
-
-def read_if_present(store: Store, name: str) -> bytes | None:
-    try:
-        return store.read(name)
-    except MissingFileError:
-        return None
-
-
-def stray_file(store: Store) -> str | None:
-    """Some file of a user's in `store`; None if it is as good as empty."""
-    if isinstance(store, DiskStore) and store.root.is_file():
-        raise UsageError(f"{store.root} is a file: choose a new or empty folder for --out")
-    names = (entry.name for entry in store.entries())
-    return next((name for name in names if not (is_staging(name) or name.startswith(SYSTEM_FILES))), None)
+from ..base.errors import MissingFileError, StorageError
+from .store import Content, Entry
 
 
 def disk_stamp(status: os.stat_result) -> str:

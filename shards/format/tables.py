@@ -6,9 +6,9 @@ from dataclasses import fields
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .errors import PatchtrailError
+from ..base.errors import PatchtrailError
+from ..storage.store import Store
 from .records import DROPS, Shard, Video, checksum
-from .storage import Store
 
 VIDEO_SCHEMA = pa.schema(
     dict.fromkeys(("video", "source", "status", "reason"), pa.string())

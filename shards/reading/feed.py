@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
-from .corpus import Corpus
-from .errors import PatchtrailError, UsageError
+from ..base.errors import PatchtrailError, UsageError
+from ..corpus import Corpus
+from ..format.records import STREAMS, Shard, Stream
+from ..format.tables import read_table
+from ..storage import is_url
+from ..storage.store import Store
 from .order import MAX_LANES, VIEWS, WINDOW_SAMPLES, Block, Order, uniform
-from .records import STREAMS, Shard, Stream
-from .storage import Store, is_url
-from .tables import read_table
 
 BUCKET_THREADS = 32
 DISK_THREADS = 4

@@ -1,0 +1,1 @@
+"""From a committed corpus to each step's samples."""
