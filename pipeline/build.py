@@ -19,13 +19,13 @@ from ..shards.corpus import MANIFEST, Corpus
 from ..shards.format.records import Shard, Video
 from ..shards.storage import open_store
 from ..shards.storage.store import Location
-from . import cluster, tasks
-from .executor import Crash, Executor, InProcess, Item, Result
-from .inputs import Found, Input, find_inputs
-from .ledger import Ledger
+from .inputs.finding import Found, Input, find_inputs
 from .mix import mix, plan_groups
+from .plan import Ledger
 from .settings import BuildSettings, Execution
-from .workspace import Part, Workspace
+from .workers import cluster, tasks
+from .workers.executor import Crash, Executor, InProcess, Item, Result
+from .workers.workspace import Part, Workspace
 
 log = logging.getLogger(__name__)
 

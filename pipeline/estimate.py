@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from ..shards.base.progress import Meter
-from .container import UnreadableVideo
-from .decode import open_decoder
-from .fetch import fetch
-from .inputs import Input
+from .inputs.fetching import fetch
+from .inputs.finding import Input
 from .mine import Miner
 from .settings import BuildSettings
+from .video.container import UnreadableVideo
+from .video.decode import open_decoder
 
 SAMPLE_VIDEOS = 16
 SAMPLE_SECONDS = 20

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..shards.format.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
-from .clips import Clip, ClipCutter
-from .decode import Decoder
-from .flow import Flow, working_size
-from .legs import Step
+from .mining.clips import Clip, ClipCutter
+from .mining.flow import Flow, working_size
+from .mining.geometry import Step
+from .mining.shots import ShotEnds
+from .mining.tracks import Track, Tracker
 from .settings import BuildSettings
-from .shots import ShotEnds
-from .sound import is_audible, to_flac
-from .tracks import Track, Tracker
+from .video.decode import Decoder
+from .video.sound import is_audible, to_flac
 
 KEY_DIGITS = 16
 """Of the video's hash. Two of a million videos share that many about once in 40 million corpora."""

@@ -14,7 +14,7 @@ from ..shards.corpus import Corpus, read_samples
 from ..shards.format.records import STREAMS, Sample, Shard, Stream, checksum
 from ..shards.format.writer import write_shard
 from .settings import BuildSettings
-from .workspace import Part, Workspace
+from .workers.workspace import Part, Workspace
 
 DONOR_SAMPLES = 256
 

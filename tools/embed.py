@@ -16,10 +16,10 @@ import pyarrow.parquet as pq
 import torch
 from PIL import Image
 
-from ..pipeline.container import UnreadableVideo
-from ..pipeline.decode import open_decoder
-from ..pipeline.fetch import fetch
-from ..pipeline.inputs import VIDEO_SUFFIXES, Input, find_inputs
+from ..pipeline.inputs.fetching import fetch
+from ..pipeline.inputs.finding import VIDEO_SUFFIXES, Input, find_inputs
+from ..pipeline.video.container import UnreadableVideo
+from ..pipeline.video.decode import open_decoder
 from ..shards.base.errors import PatchtrailError, UsageError
 from ..shards.storage.disk import DiskStore
 from ..train.pictures import PICTURE_SUFFIXES, Preprocessing

@@ -14,9 +14,9 @@ import pytest
 from corpora import rows_of, shard_bytes
 from processes import BIN, ROOT, family, finished, free_port, is_alive, kill, program, started, wait_for
 
-from patchtrail.pipeline import cluster
-from patchtrail.pipeline.executor import Crash
-from patchtrail.pipeline.watchdog import Limits, Watchdog
+from patchtrail.pipeline.workers import cluster
+from patchtrail.pipeline.workers.executor import Crash
+from patchtrail.pipeline.workers.watchdog import Limits, Watchdog
 from patchtrail.shards.base.errors import StorageError
 from patchtrail.tools.scenes import Scene
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from saving import levels_apart, mine, save
 
-from patchtrail.pipeline.decode import open_decoder
+from patchtrail.pipeline.video.decode import open_decoder
 from patchtrail.tools.scenes import Scene
 
 SCENE = Scene(3, seconds=2.2, size=(480, 272))

@@ -7,9 +7,9 @@ import av
 import numpy as np
 from PIL import Image
 
-from patchtrail.pipeline.decode import open_decoder
 from patchtrail.pipeline.mine import Miner
 from patchtrail.pipeline.settings import BuildSettings
+from patchtrail.pipeline.video.decode import open_decoder
 
 MATRICES = {"ITU601": 6, "ITU709": 1, "BT2020": 9}
 

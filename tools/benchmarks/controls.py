@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from ...pipeline.decode import open_decoder
-from ...pipeline.fetch import fetch
+from ...pipeline.inputs.fetching import fetch
+from ...pipeline.video.decode import open_decoder
 from ...shards import commit
 from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus, read_samples

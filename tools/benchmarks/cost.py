@@ -16,11 +16,11 @@ from types import FrameType
 import av
 import numpy as np
 
-from ...pipeline import cluster
 from ...pipeline.build import build
-from ...pipeline.executor import Crash
-from ...pipeline.inputs import find_inputs
+from ...pipeline.inputs.finding import find_inputs
 from ...pipeline.settings import BuildSettings, Execution
+from ...pipeline.workers import cluster
+from ...pipeline.workers.executor import Crash
 from ...shards.summary import Summary
 from ..encode import write_video
 from ..text import table
@@ -28,11 +28,11 @@ from ..text import table
 STAGES = {
     "decode": ("decode", "container", "damage", "timeline", "interlace"),
     "shrink": ("picture:grey",),
-    "flow": ("flow:advance", "flow:seed", "shots", "bars"),
-    "follow": ("tracks", "subjects", "follow", "legs"),
+    "flow": ("flow:advance", "flow:seed", "shots", "borders"),
+    "follow": ("tracks", "subjects", "follow", "geometry"),
     "JPEG": ("picture:jpeg",),
     "sound": ("sound",),
-    "store and mix": ("workspace", "mix", "fetch", "commit", "build"),
+    "store and mix": ("workspace", "mix", "fetching", "commit", "build"),
 }
 """By the innermost of these modules, or functions of them, on the stack."""
 HEIGHTS = {"360p": 360, "720p": 720, "1080p": 1080, "4K": 2160}

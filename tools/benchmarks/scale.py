@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import psutil
 
-from ...pipeline import cluster
 from ...pipeline.build import build
 from ...pipeline.settings import BuildSettings, Execution
+from ...pipeline.workers import cluster
 from ...shards import commit
 from ...shards.corpus import Corpus
 from ...shards.format.records import Shard, Video, checksum

@@ -11,10 +11,10 @@ import av
 import cv2
 import numpy as np
 
-from ...pipeline.decode import open_decoder
-from ...pipeline.inputs import find_inputs
+from ...pipeline.inputs.finding import find_inputs
 from ...pipeline.mine import Miner
 from ...pipeline.settings import BuildSettings
+from ...pipeline.video.decode import open_decoder
 from ..scenes import Scene, iou
 from ..terminal import meter
 from ..text import table

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .decode import Moment
-from .picture import Size
-from .settings import BuildSettings
-from .sound import INTERLEAVE_SECONDS, Soundtrack
+from ..settings import BuildSettings
+from ..video.decode import Moment
+from ..video.picture import Size
+from ..video.sound import INTERLEAVE_SECONDS, Soundtrack
 
 UNEVENNESS = 0.15
 """Each gap between a clip's frames is within this share of their mean."""

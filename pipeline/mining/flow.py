@@ -10,8 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .bars import Frame
-from .picture import Size
+from ..video.picture import Size
+from .borders import Frame
 
 WORKING_PIXELS = 320 * 180
 LK_WINDOW = (8, 8)

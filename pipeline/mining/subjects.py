@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .legs import Leg, Square, median
+from .geometry import Leg, Square, median
 
 MOVING_PX = 1.5
 """A corner moves if it strays this far from the camera's motion during a leg."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
-from ..shards.storage.store import Store
+from ...shards.storage.store import Store
 from .watchdog import Limits
 
 Item = TypeVar("Item")

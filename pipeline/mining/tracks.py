@@ -12,12 +12,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .bars import Frame
-from .decode import Moment
+from ..settings import BuildSettings
+from ..video.decode import Moment
+from ..video.picture import Box
+from .borders import Frame
 from .follow import Follower
-from .legs import Leg, Square, Step
-from .picture import Box
-from .settings import BuildSettings
+from .geometry import Leg, Square, Step
 from .subjects import find_subjects
 
 START_EVERY_SECONDS = 0.5

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..shards.base.errors import MissingFileError, UsageError
-from ..shards.storage import is_url, open_store
-from ..shards.storage.bucket import BucketStore
-from ..shards.storage.disk import disk_stamp
+from ...shards.base.errors import MissingFileError, UsageError
+from ...shards.storage import is_url, open_store
+from ...shards.storage.bucket import BucketStore
+from ...shards.storage.disk import disk_stamp
 from .lists import LIST_SUFFIXES, read_list
 
 VIDEO_SUFFIXES = frozenset(

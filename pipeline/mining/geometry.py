@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .bars import Frame
-from .decode import Moment
+from ..video.decode import Moment
+from .borders import Frame
 from .flow import Corners, fit_camera, moved_by
 
 CAMERA_FIT_PX = 1.0

@@ -6,15 +6,15 @@ from pathlib import PurePosixPath
 import av
 import cv2
 
-from ..shards.base.errors import PatchtrailError
-from ..shards.format.records import STREAMS, Sample, Stream, Video
-from .container import UnreadableVideo
-from .decode import open_decoder
+from ...shards.base.errors import PatchtrailError
+from ...shards.format.records import STREAMS, Sample, Stream, Video
+from ..inputs.fetching import fetch
+from ..inputs.finding import Input
+from ..mine import Miner
+from ..settings import BuildSettings
+from ..video.container import UnreadableVideo
+from ..video.decode import open_decoder
 from .executor import Crash
-from .fetch import fetch
-from .inputs import Input
-from .mine import Miner
-from .settings import BuildSettings
 from .watchdog import Limits, Watchdog
 from .workspace import Receipt, Workspace
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..shards.base.errors import UsageError
+from ...shards.base.errors import UsageError
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
 PATH_COLUMNS = ("path", "filepath", "videopath", "url", "videourl", "uri", "source", "file", "filename", "video")

@@ -7,9 +7,9 @@ from typing import BinaryIO, cast
 
 import xxhash
 
-from ..shards.base.errors import StorageError
-from ..shards.storage import is_url
-from ..shards.storage.bucket import BucketStore
+from ...shards.base.errors import StorageError
+from ...shards.storage import is_url
+from ...shards.storage.bucket import BucketStore
 
 READ_STEP_BYTES = 1 << 20
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from ..shards.format.records import Video
 from ..shards.format.tables import video_records
-from .inputs import Input
-from .workspace import Part, Progress, Receipt, fingerprint
+from .inputs.finding import Input
+from .workers.workspace import Part, Progress, Receipt, fingerprint
 
 
 class Ledger:

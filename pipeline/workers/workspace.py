@@ -17,12 +17,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from ..shards.base.errors import PatchtrailError
-from ..shards.format.records import STREAMS, Sample, Shard, Stream, Video, checksum
-from ..shards.storage import read_if_present
-from ..shards.storage.disk import is_staging
-from ..shards.storage.store import Store
-from .inputs import Input
+from ...shards.base.errors import PatchtrailError
+from ...shards.format.records import STREAMS, Sample, Shard, Stream, Video, checksum
+from ...shards.storage import read_if_present
+from ...shards.storage.disk import is_staging
+from ...shards.storage.store import Store
+from ..inputs.finding import Input
 
 READ_THREADS = 32
 PART_SCHEMA = pa.schema({"key": pa.string(), "fields": pa.string(), "members": pa.map_(pa.string(), pa.binary())})

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from .flow import moved_by, round_trip
-from .legs import Leg, Square, Step, median
+from .geometry import Leg, Square, Step, median
 from .subjects import FEWEST_CORNERS, Subject
 
 LEAST_SURVIVAL = 0.3

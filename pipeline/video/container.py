@@ -10,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from ..shards.base.errors import StorageError
+from ...shards.base.errors import StorageError
 
 MAX_PIXELS = 8192 * 4352
 """8K, with the padding that codecs add."""

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..shards.base.cpus import available_cpus
-from ..shards.base.errors import STOP_SIGNALS, PatchtrailError, StorageError, UsageError
-from ..shards.storage import is_url
-from ..shards.storage.store import Store
+from ...shards.base.cpus import available_cpus
+from ...shards.base.errors import STOP_SIGNALS, PatchtrailError, StorageError, UsageError
+from ...shards.storage import is_url
+from ...shards.storage.store import Store
 from .executor import Crash, Item, Result
 from .watchdog import Limits
 

@@ -12,7 +12,7 @@ import soundfile
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from ..shards.format.records import SOUND_RATE_HZ
+from ...shards.format.records import SOUND_RATE_HZ
 from .timeline import Timeline
 
 INTERLEAVE_SECONDS = 10.0

@@ -1,0 +1,1 @@
+"""From timed pictures to shots, tracks and clips."""

@@ -1,0 +1,1 @@
+"""From a video file to timed pictures and sound, as a player would show them."""
