@@ -136,8 +136,8 @@ def evaluate(run: str, /, *, train: Path, test: Path, as_json: Json = False) -> 
         train: The pictures that the probes learn from, one subfolder a class.
         test: The pictures that they are scored on.
     """
-    from ..train.probes import evaluate
-    from ..train.trained import Trained
+    from ..train.downstream.probes import evaluate
+    from ..train.downstream.trained import Trained
 
     scores = evaluate(Trained(run), train, test)
     print(json.dumps(scores, indent=2) if as_json else text.scores_text(scores))
@@ -164,8 +164,8 @@ def export(run: str, /, *, out: Path) -> None:
     Args:
         out: The folder to write.
     """
-    from ..train.export import export
-    from ..train.trained import Trained
+    from ..train.downstream.export import export
+    from ..train.downstream.trained import Trained
 
     export(Trained(run), out)
     print(f"Wrote {out}; its README.md shows how to load the encoder.")

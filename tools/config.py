@@ -62,7 +62,7 @@ def of_corpus(out: str) -> Mapping[str, Any]:
 
 
 def of_run(out: str) -> Mapping[str, Any]:
-    from ..train.run import Run
+    from ..train.runs.config import Run
 
     run = Run.find(out)
     return asdict(run.settings) if run else {}

@@ -38,7 +38,7 @@ def run_demo(out: Path) -> None:
     contact_sheet(built).save(out / "triplets.jpg", quality=90)
 
     from ..train.launch import train
-    from ..train.metrics import read_metrics
+    from ..train.runs.metrics import read_metrics
     from .report import write_report
 
     train(corpus, run, TRAINING, meter)

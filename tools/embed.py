@@ -22,8 +22,8 @@ from ..pipeline.video.container import UnreadableVideo
 from ..pipeline.video.decode import open_decoder
 from ..shards.base.errors import PatchtrailError, UsageError
 from ..shards.storage.disk import DiskStore
-from ..train.pictures import PICTURE_SUFFIXES, Preprocessing
-from ..train.trained import Trained, encode
+from ..train.data.pictures import PICTURE_SUFFIXES, Preprocessing
+from ..train.downstream.trained import Trained, encode
 from .terminal import meter
 
 log = logging.getLogger(__name__)

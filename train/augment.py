@@ -44,6 +44,8 @@ class Augment:
 
 
 PLAIN = Augment(min_crop=1, flip=False, colour_jitter=0, grey_chance=0)
+STEADY = Augment(min_crop=0.5, shared=True)
+"""For methods that depend on the motion between frames."""
 
 
 class Recipe(NamedTuple):

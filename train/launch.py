@@ -18,17 +18,17 @@ from ..shards.corpus import Corpus
 from ..shards.storage import read_if_present
 from ..shards.storage.disk import DiskStore
 from ..shards.storage.store import Location
-from . import checkpoints
 from .augment import Augment
+from .data.labels import Labels
+from .data.pictures import Preprocessing
 from .encoders import make_encoder
-from .labels import Labels
 from .loader import Loader
 from .loop import Trainer
 from .model import Model
 from .objectives import find_objective
 from .objectives.base import Objective
-from .pictures import Preprocessing
-from .run import Origin, Run
+from .runs import checkpoints
+from .runs.config import Origin, Run
 from .settings import TrainSettings
 from .world import World, join_world
 

@@ -26,7 +26,7 @@ from .settings import DecoderName
 
 log = logging.getLogger(__name__)
 
-DECODERS = {"dali": ".dali_decoder", "torchvision": ".torch_decoder"}
+DECODERS = {"dali": ".data.dali_decoder", "torchvision": ".data.torch_decoder"}
 MOST_DECODER_THREADS = 16
 STAND_IN_PX = 16
 NAMED_DAMAGE = 1000

@@ -16,15 +16,15 @@ from torch.nn.parallel import DistributedDataParallel
 from ..shards.base.errors import STOP_SIGNALS, PatchtrailError, Stopped
 from ..shards.base.progress import Meter
 from ..shards.reading.order import TORCH, uniform
-from . import checkpoints
 from .augment import Augment
-from .checkpoints import Checkpoint
-from .labels import Labels
+from .data.labels import Labels
 from .loader import Batch
-from .metrics import MetricsLog
 from .model import Lesson, Model
-from .monitor import Monitor, diverged
-from .run import Run
+from .runs import checkpoints
+from .runs.checkpoints import Checkpoint
+from .runs.config import Run
+from .runs.metrics import MetricsLog
+from .runs.monitor import Monitor, diverged
 from .world import World
 
 log = logging.getLogger(__name__)

@@ -135,7 +135,7 @@ def test_a_live_loader_does_not_block_exit(corpus):
 
 def test_the_gpu_graph_can_be_made_without_a_gpu():
     pytest.importorskip("nvidia.dali")
-    from patchtrail.train.dali_decoder import make_pipeline
+    from patchtrail.train.data.dali_decoder import make_pipeline
 
     graph = make_pipeline(8, 224, torch.device("cuda"), threads=1).serialize()
     assert b"mixed" in graph and b"gpu" in graph

@@ -9,8 +9,8 @@ import torch
 
 from patchtrail.tools.benchmarks import claims
 from patchtrail.train import Samples
-from patchtrail.train.monitor import spread
 from patchtrail.train.objectives import BUILT_IN, find_objective
+from patchtrail.train.runs.monitor import spread
 
 COUNT, FEATURES = 9, 12
 ROWS = range(COUNT)

@@ -12,8 +12,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch import nn
 
 from patchtrail.train.loop import learning_rate
-from patchtrail.train.metrics import read_metrics
 from patchtrail.train.objectives import BUILT_IN
+from patchtrail.train.runs.metrics import read_metrics
 
 
 @pytest.fixture
@@ -180,7 +180,9 @@ def test_a_mistake_in_an_objective_gets_one_line(train, tmp_path, monkeypatch, n
 def test_an_objective_whose_heads_have_changed_is_refused(train, run, monkeypatch):
     train("--checkpoint-every", 2).ok()
     rewind(run, 2)
-    monkeypatch.setattr("patchtrail.train.objectives.info_nce.Projection", lambda features: nn.Linear(features, 3))
+    monkeypatch.setattr(
+        "patchtrail.train.objectives.contrastive.info_nce.Projection", lambda features: nn.Linear(features, 3)
+    )
     train().refused("objective.head", "another --out")
 
 

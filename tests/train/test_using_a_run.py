@@ -14,8 +14,8 @@ from processes import finished
 from runs import TINY
 
 from patchtrail.tools.scenes import Scene
-from patchtrail.train.pictures import Preprocessing
-from patchtrail.train.probes import Coded, knn, linear
+from patchtrail.train.data.pictures import Preprocessing
+from patchtrail.train.downstream.probes import Coded, knn, linear
 
 COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
 

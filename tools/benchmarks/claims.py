@@ -14,19 +14,20 @@ from torch.nn import functional
 
 from ...shards.base.errors import PatchtrailError, UsageError
 from ...shards.format.records import SOUND_RATE_HZ
-from ...train import probes
 from ...train.augment import normalised
+from ...train.downstream import probes
 from ...train.encoders import make_encoder
 from ...train.loop import learning_rate
-from ...train.objectives.audio_visual import AudioVisual
 from ...train.objectives.base import Objective, Samples
-from ...train.objectives.heads import PICTURE_PX, covariance, straightness
-from ...train.objectives.linearize import Linearize
-from ...train.objectives.lstm_autoencoder import PAST, LSTMAutoencoder
-from ...train.objectives.slow_autoencoder import SlowAutoencoder
-from ...train.objectives.slow_features import SlowFeatures
-from ...train.objectives.straighten import Straighten
-from ...train.objectives.temporal_context import CONTEXT, FAR, TARGET, TemporalContext
+from ...train.objectives.contrastive.audio_visual import AudioVisual
+from ...train.objectives.contrastive.temporal_context import CONTEXT, FAR, TARGET, TemporalContext
+from ...train.objectives.parts.decoder import PICTURE_PX
+from ...train.objectives.parts.statistics import covariance, straightness
+from ...train.objectives.predictive.linearize import Linearize
+from ...train.objectives.predictive.lstm_autoencoder import PAST, LSTMAutoencoder
+from ...train.objectives.slowness.slow_autoencoder import SlowAutoencoder
+from ...train.objectives.slowness.slow_features import SlowFeatures
+from ...train.objectives.slowness.straighten import Straighten
 from ..scenes import Pose, paste, sprite
 from .studies import slowness
 

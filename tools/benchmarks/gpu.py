@@ -13,8 +13,8 @@ from ...shards.corpus import Corpus
 from ...train.augment import STD
 from ...train.launch import describe, make_loader, make_trainer
 from ...train.loader import Batch, Loader
-from ...train.metrics import read_metrics
-from ...train.objectives.info_nce import InfoNCE
+from ...train.objectives.contrastive.info_nce import InfoNCE
+from ...train.runs.metrics import read_metrics
 from ...train.settings import TrainSettings
 from ...train.world import World
 from ..text import table

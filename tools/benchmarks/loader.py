@@ -21,7 +21,6 @@ from ...shards.base.cpus import available_cpus
 from ...shards.corpus import Corpus
 from ...shards.reading.feed import Feed
 from ...shards.reading.order import AUGMENTATION, uniform
-from ...train import dali_decoder
 from ...train.augment import (
     DRAWS_PER_VIEW,
     HUE_DEGREES,
@@ -33,6 +32,7 @@ from ...train.augment import (
     clipped,
     make_recipe,
 )
+from ...train.data import dali_decoder
 from ...train.loader import Loader
 from ..text import table
 from .range_server import BUCKET, serving

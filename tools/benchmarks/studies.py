@@ -15,15 +15,15 @@ import torch
 
 from ...shards.base.cpus import available_cpus
 from ...shards.storage.disk import DiskStore
-from ...train import probes
+from ...train.data.class_folders import Labelled
+from ...train.downstream import probes
+from ...train.downstream.trained import Trained
 from ...train.launch import train
 from ...train.loader import Loader
-from ...train.metrics import read_metrics
 from ...train.objectives import BUILT_IN
-from ...train.objectives.heads import straightness
-from ...train.pictures import Labelled
+from ...train.objectives.parts.statistics import straightness
+from ...train.runs.metrics import read_metrics
 from ...train.settings import TrainSettings
-from ...train.trained import Trained
 from ..config import read_config
 from ..terminal import meter
 from ..text import table

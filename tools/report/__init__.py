@@ -11,7 +11,7 @@ from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus
 from ...shards.storage import is_url, open_store
 from ...shards.storage.disk import DiskStore
-from ...train.run import Run
+from ...train.runs.config import Run
 from ..text import in_bytes, in_hours
 
 

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from ...shards.base.errors import PatchtrailError
 from ...shards.corpus import Corpus
-from ...train.metrics import read_metrics
-from ...train.run import Run
-from ...train.trained import Trained, encode
+from ...train.downstream.trained import Trained, encode
+from ...train.runs.config import Run
+from ...train.runs.metrics import read_metrics
 from ..sheets import pictures_of, some_samples, strip
 from .corpus_page import file_names
 

@@ -9,23 +9,24 @@ from ..augment import Augment
 from .base import Objective
 
 BUILT_IN = {
-    "wang-gupta": "WangGupta",
-    "stavens-thrun": "StavensThrun",
-    "mobahi": "Mobahi",
-    "info-nce": "InfoNCE",
-    "audio-visual": "AudioVisual",
-    "linearize": "Linearize",
-    "straighten": "Straighten",
-    "slow-features": "SlowFeatures",
-    "slow-autoencoder": "SlowAutoencoder",
-    "temporal-context": "TemporalContext",
-    "lstm-autoencoder": "LSTMAutoencoder",
+    "wang-gupta": "contrastive.wang_gupta:WangGupta",
+    "stavens-thrun": "contrastive.stavens_thrun:StavensThrun",
+    "mobahi": "slowness.mobahi:Mobahi",
+    "info-nce": "contrastive.info_nce:InfoNCE",
+    "audio-visual": "contrastive.audio_visual:AudioVisual",
+    "linearize": "predictive.linearize:Linearize",
+    "straighten": "slowness.straighten:Straighten",
+    "slow-features": "slowness.slow_features:SlowFeatures",
+    "slow-autoencoder": "slowness.slow_autoencoder:SlowAutoencoder",
+    "temporal-context": "contrastive.temporal_context:TemporalContext",
+    "lstm-autoencoder": "predictive.lstm_autoencoder:LSTMAutoencoder",
 }
 
 
 def find_objective(name: str) -> type[Objective]:
     if name in BUILT_IN:
-        return getattr(import_module(f".{name.replace('-', '_')}", __name__), BUILT_IN[name])
+        module, _, attribute = BUILT_IN[name].partition(":")
+        return getattr(import_module(f".{module}", __name__), attribute)
     module, _, attribute = name.partition(":")
     if not attribute:
         problem = f"there is no objective {name!r}" if name else "--objective is missing"

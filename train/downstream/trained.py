@@ -5,13 +5,13 @@ import logging
 import torch
 from torch.nn import functional
 
-from ..shards.base.errors import UsageError
-from ..shards.storage.store import Location
-from . import checkpoints
-from .augment import normalised
-from .encoders import Encoder, make_encoder
-from .pictures import Preprocessing
-from .run import Run
+from ...shards.base.errors import UsageError
+from ...shards.storage.store import Location
+from ..augment import normalised
+from ..data.pictures import Preprocessing
+from ..encoders import Encoder, make_encoder
+from ..runs import checkpoints
+from ..runs.config import Run
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ frames, latest first, and a third draws the frames to come. The loss is their sq
 import torch
 from torch import nn
 
-from .base import Objective, Samples
-from .heads import PICTURE_PX, STEADY, picture_decoder
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.decoder import PICTURE_PX, picture_decoder
 
 PAST, FUTURE = 3, 3
 STATE = 128

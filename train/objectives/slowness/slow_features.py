@@ -9,8 +9,9 @@ the covariance C of the outputs and the second moment D of their changes.
 import torch
 from torch import nn
 
-from .base import Objective, Samples
-from .heads import STEADY, covariance
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.statistics import covariance
 
 RIDGE = 1e-4
 """Added to both matrices, so that an output that does not vary counts as fast, not as slow."""

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn import functional
 
-from ..shards.base.errors import UsageError
-from .augment import normalised
-from .encoders import Encoder
-from .pictures import Labelled, Preprocessing
+from ...shards.base.errors import UsageError
+from ..augment import normalised
+from ..data.class_folders import Labelled
+from ..data.pictures import Preprocessing
+from ..encoders import Encoder
 from .trained import Trained, encode
 
 log = logging.getLogger(__name__)

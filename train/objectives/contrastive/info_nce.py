@@ -6,8 +6,8 @@
 import torch
 from torch.nn import functional
 
-from .base import Objective, Samples
-from .heads import Projection
+from ..base import Objective, Samples
+from ..parts.projection import Projection
 
 TEMPERATURE = 0.2
 

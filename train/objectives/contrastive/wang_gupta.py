@@ -8,8 +8,8 @@ and two random. A loss stuck at the margin means that the encoder has collapsed.
 
 import torch
 
-from .base import Objective, Samples
-from .heads import Projection
+from ..base import Objective, Samples
+from ..parts.projection import Projection
 
 MARGIN = 0.5
 NEGATIVES = 4

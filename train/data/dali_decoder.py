@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from nvidia.dali import Pipeline, fn, types
 
-from .augment import Recipe, clipped
+from ..augment import Recipe, clipped
 
 QUEUE_DEPTH = 2
 ARGUMENTS = ("corner", "extent", "begin", "end", "colours")

@@ -10,8 +10,8 @@ import torch
 import xxhash
 from torch import nn
 
-from ..shards.base.errors import UsageError
-from ..shards.storage.disk import DiskStore, is_staging
+from ...shards.base.errors import UsageError
+from ...shards.storage.disk import DiskStore, is_staging
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ trains that classifier at the same time, as `--labelled` does.
 
 import torch
 
-from ..augment import Augment
-from .base import Objective, Samples
-from .heads import off_diagonal_mean
+from ...augment import Augment
+from ..base import Objective, Samples
+from ..parts.statistics import off_diagonal_mean
 
 MARGIN = 0.3
 """About the distance between untrained codes. A margin of 1 is met by scaling them up, which teaches nothing."""

@@ -2,9 +2,6 @@
 
 import contextlib
 import logging
-import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -12,16 +9,12 @@ import numpy as np
 import torch
 from PIL import ExifTags, Image, ImageOps
 
-from ..shards.base.cpus import available_cpus
-from ..shards.base.errors import UsageError
-
 log = logging.getLogger(__name__)
 
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".avif"}
 )
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "PPM", "GIF", "AVIF")
-CHUNK_PICTURES = 128
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -54,41 +47,6 @@ class Preprocessing(NamedTuple):
         except Exception as error:  # each format's reader objects in its own way
             log.warning("left out %s, which cannot be read: %s", name, error)
             return None
-
-
-class Labelled(NamedTuple):
-    """A folder with one subfolder a class."""
-
-    classes: list[str]
-    files: list[tuple[Path, str]]
-
-    @classmethod
-    def scan(cls, folder: Path) -> "Labelled":
-        if not folder.is_dir():
-            raise UsageError(f"there is no folder {folder}: check the path")
-        files = [
-            (file, os.fsencode(subfolder.name).decode(errors="backslashreplace"))
-            for subfolder in sorted(folder.iterdir())
-            for file in sorted(subfolder.rglob("*"))
-            if file.suffix.lower() in PICTURE_SUFFIXES | {".gif"}
-            and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
-        ]
-        if not files:
-            raise UsageError(f"{folder} has no labelled pictures: give it one subfolder of pictures for each class")
-        return cls(sorted({name for _, name in files}), files)
-
-    def chunks(self, preprocessing: Preprocessing) -> Iterator[tuple[torch.Tensor, Sequence[str]]]:
-        """The readable pictures, a few at a time, with their classes."""
-        any_read = False
-        with ThreadPoolExecutor(available_cpus()) as pool:
-            for start in range(0, len(self.files), CHUNK_PICTURES):
-                paths, names = zip(*self.files[start : start + CHUNK_PICTURES])
-                read = [pair for pair in zip(pool.map(preprocessing.read, paths, paths), names) if pair[0] is not None]
-                if read:
-                    any_read, (pictures, names) = True, zip(*read)
-                    yield torch.stack(pictures), names
-        if not any_read:
-            raise UsageError(f"no picture beside {self.files[0][0]} can be read: use JPEG, PNG or WebP")
 
 
 def _as_shown(picture: Image.Image) -> Image.Image:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-from ..shards.base.errors import UsageError
-from .world import GlobalBatchNorm
+from ...shards.base.errors import UsageError
+from .batch_norm import GlobalBatchNorm
 
 ROOT_FLOOR = 1e-3
 """Bounds the square root's slope at 0."""

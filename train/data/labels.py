@@ -6,12 +6,13 @@ import numpy as np
 import torch
 import xxhash
 
-from ..shards.base.errors import UsageError
-from ..shards.reading.order import LABELS, uniform
-from .augment import DRAWS_PER_VIEW, Augment, make_recipe
-from .pictures import Labelled, Preprocessing
+from ...shards.base.errors import UsageError
+from ...shards.reading.order import LABELS, uniform
+from ..augment import DRAWS_PER_VIEW, Augment, make_recipe
+from ..world import World
+from .class_folders import Labelled
+from .pictures import Preprocessing
 from .torch_decoder import augmented
-from .world import World
 
 MOST_BYTES = 8 << 30
 

@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 from torchvision.io import ImageReadMode, decode_jpeg
 
-from .augment import Recipe, clipped
+from ..augment import Recipe, clipped
 
 CACHED_PIXELS = 100_000
 """A CPU colours this many at a time: a whole batch of floats would be fresh pages, which cost more than the sums."""

@@ -11,9 +11,10 @@ from torch import nn
 from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
-from ...shards.format.records import SOUND_RATE_HZ
-from .base import Objective, Samples
-from .heads import STEADY, Projection
+from ....shards.format.records import SOUND_RATE_HZ
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.projection import Projection
 
 TEMPERATURE = 0.2
 CHANNELS = (64, 128, 128)

@@ -8,8 +8,9 @@ literature describes it, put on a network: d is the distance between unit-length
 
 import torch
 
-from .base import Objective, Samples
-from .heads import Projection, off_diagonal_mean
+from ..base import Objective, Samples
+from ..parts.projection import Projection
+from ..parts.statistics import off_diagonal_mean
 
 MARGIN = 1.4
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from ..shards.base.errors import UsageError
-from ..shards.storage import stray_file
-from ..shards.storage.disk import DiskStore
-from .augment import MEAN, STD
+from ...shards.base.errors import UsageError
+from ...shards.storage import stray_file
+from ...shards.storage.disk import DiskStore
+from ..augment import MEAN, STD
 from .trained import Trained
 
 PREPROCESSING = "preprocessing.json"

@@ -9,8 +9,9 @@ does. The first two weights are those of Niu et al. 2024, whose 1 for the third 
 import torch
 from torch import nn
 
-from .base import Objective, Samples
-from .heads import STEADY, covariance, off_diagonal_mean, straightness
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.statistics import covariance, off_diagonal_mean, straightness
 
 OUTPUTS = 16
 CURVATURE_WEIGHT, VARIANCE_WEIGHT, COVARIANCE_WEIGHT = 7.5, 15.0, 5.0

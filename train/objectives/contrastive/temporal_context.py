@@ -8,8 +8,9 @@ other clips.
 
 import torch
 
-from .base import Objective, Samples
-from .heads import STEADY, Projection
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.projection import Projection
 
 TARGET, CONTEXT, FAR = 2, (0, 1, 3, 4), slice(5, 8)
 OTHER_CLIPS = 7

@@ -7,14 +7,14 @@ from typing import Self
 
 import tomli_w
 
-from ..shards.base.errors import UsageError
-from ..shards.base.settings import require_readable_format, require_unchanged
-from ..shards.storage import is_url, read_if_present, stray_file
-from ..shards.storage.disk import DiskStore
-from ..shards.storage.store import Location
+from ...shards.base.errors import UsageError
+from ...shards.base.settings import require_readable_format, require_unchanged
+from ...shards.storage import is_url, read_if_present, stray_file
+from ...shards.storage.disk import DiskStore
+from ...shards.storage.store import Location
+from ..settings import FREE_TO_CHANGE, TrainSettings
 from . import checkpoints
 from .metrics import read_metrics
-from .settings import FREE_TO_CHANGE, TrainSettings
 
 FORMAT = 1
 CONFIG = "config.toml"

@@ -13,8 +13,10 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from .base import Objective, Samples
-from .heads import PICTURE_PX, STEADY, picture_decoder, straightness
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.decoder import PICTURE_PX, picture_decoder
+from ..parts.statistics import straightness
 
 POOLS, POOL_SIZE = 32, 8
 CURVATURE_WEIGHT = 0.02

@@ -8,8 +8,9 @@ Each term is a mean here, so that the weights suit any size of picture and code.
 import torch
 from torch import nn
 
-from .base import Objective, Samples
-from .heads import PICTURE_PX, STEADY, picture_decoder
+from ...augment import STEADY
+from ..base import Objective, Samples
+from ..parts.decoder import PICTURE_PX, picture_decoder
 
 POOLS, POOL_SIZE = 64, 4
 SPARSITY_WEIGHT = 0.02

@@ -1,0 +1,1 @@
+"""Decoding for the loader, and the labelled pictures that users bring."""

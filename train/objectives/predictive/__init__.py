@@ -1,0 +1,1 @@
+"""Objectives that draw frames from codes."""

@@ -1,0 +1,1 @@
+"""Objectives that make codes change slowly or smoothly in time."""
