@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from patchtrail.tools import cli
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -13,8 +13,8 @@ from ..shards.storage import stray_file
 from ..shards.storage.disk import DiskStore
 from ..shards.summary import Summary
 from ..train.settings import TrainSettings
-from .scenes import Scene
-from .sheets import contact_sheet
+from .report.sheets import contact_sheet
+from .synthetic.scenes import Scene
 from .terminal import meter
 from .text import summary_text
 

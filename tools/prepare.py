@@ -14,7 +14,7 @@ from PIL import Image
 from ..shards.base.errors import UsageError
 from ..shards.storage import stray_file
 from ..shards.storage.disk import DiskStore
-from .encode import write_video
+from .synthetic.video_file import write_video
 
 COIL_NAME = re.compile(r"obj(\d+)__(\d+)\.(png|ppm)")
 LABELLED_VIEWS = 4

@@ -17,7 +17,7 @@ from patchtrail.pipeline import build as building
 from patchtrail.pipeline.settings import BuildSettings, Execution
 from patchtrail.shards.base.errors import PatchtrailError
 from patchtrail.shards.base.progress import silent
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 
 
 @pytest.fixture

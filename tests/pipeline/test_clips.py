@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from saving import Sound, mine, save
 
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 
 SCENE = Scene(1, seconds=5, size=(160, 96))
 

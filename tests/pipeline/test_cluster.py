@@ -18,7 +18,7 @@ from patchtrail.pipeline.workers import cluster
 from patchtrail.pipeline.workers.executor import Crash
 from patchtrail.pipeline.workers.watchdog import Limits, Watchdog
 from patchtrail.shards.base.errors import StorageError
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 from saving import levels_apart, mine, save
 
 from patchtrail.pipeline.video.decode import open_decoder
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 
 SCENE = Scene(3, seconds=2.2, size=(480, 272))
 

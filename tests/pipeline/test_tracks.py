@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from saving import mine, save
 
-from patchtrail.tools.encode import write_video
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
+from patchtrail.tools.synthetic.video_file import write_video
 
 SIZE = (480, 270)
 

@@ -8,7 +8,7 @@ from PIL import Image
 from processes import finished, program
 from runs import TINY
 
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 
 HOSTILE = "<img src=x onerror=document.body.remove()>&amp;"
 AS_TEXT = "&lt;img src=x onerror=document.body.remove()&gt;&amp;amp;"

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from processes import finished
 from runs import TINY
 
-from patchtrail.tools.scenes import Scene
+from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.train.data.pictures import Preprocessing
 from patchtrail.train.downstream.probes import Coded, knn, linear
 

@@ -28,7 +28,7 @@ from ...train.objectives.predictive.lstm_autoencoder import PAST, LSTMAutoencode
 from ...train.objectives.slowness.slow_autoencoder import SlowAutoencoder
 from ...train.objectives.slowness.slow_features import SlowFeatures
 from ...train.objectives.slowness.straighten import Straighten
-from ..scenes import Pose, paste, sprite
+from ..synthetic.scenes import Pose, paste, sprite
 from .studies import slowness
 
 SIDE_PX = 16

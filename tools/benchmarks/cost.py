@@ -22,7 +22,7 @@ from ...pipeline.settings import BuildSettings, Execution
 from ...pipeline.workers import cluster
 from ...pipeline.workers.executor import Crash
 from ...shards.summary import Summary
-from ..encode import write_video
+from ..synthetic.video_file import write_video
 from ..text import table
 
 STAGES = {

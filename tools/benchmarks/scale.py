@@ -20,7 +20,7 @@ from ...shards.format.records import Shard, Video, checksum
 from ...shards.reading.order import Order
 from ...shards.storage import open_store
 from ...shards.summary import Summary
-from ..scenes import Scene
+from ..synthetic.scenes import Scene
 from ..terminal import meter
 from ..text import table
 from .cost import peak_bytes

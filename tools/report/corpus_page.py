@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ...shards.corpus import Corpus
 from ...shards.format.records import DROPS, TRACK_DROPS, Sample
 from ...shards.summary import Summary
-from ..sheets import pictures_of, some_samples, strip
+from .sheets import pictures_of, some_samples, strip
 
 TRACKS_SHOWN, CLIPS_SHOWN, VIDEOS_SHOWN, TROUBLES_SHOWN = 36, 10, 50, 200
 LOW_TRIPLETS_PER_MINUTE = 20

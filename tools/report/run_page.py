@@ -12,8 +12,8 @@ from ...shards.corpus import Corpus
 from ...train.downstream.trained import Trained, encode
 from ...train.runs.config import Run
 from ...train.runs.metrics import read_metrics
-from ..sheets import pictures_of, some_samples, strip
 from .corpus_page import file_names
+from .sheets import pictures_of, some_samples, strip
 
 CHARTS = {
     "loss": "Loss",

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from ..shards.corpus import Corpus, read_samples
-from ..shards.format.records import Sample, Stream
+from ...shards.corpus import Corpus, read_samples
+from ...shards.format.records import Sample, Stream
 
 SHARDS_SAMPLED = 4
 GAP_PX = 2

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from .encode import write_video
+from .video_file import write_video
 
 Event = Literal["cut", "fade", "dissolve", "flash"]
 TRANSITION_SECONDS = {"cut": 0.0, "fade": 0.8, "dissolve": 0.8, "flash": 0.1}

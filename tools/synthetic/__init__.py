@@ -1,0 +1,1 @@
+"""Rendered video and sound whose truth is known, for the demo, the tests and the benchmarks."""
