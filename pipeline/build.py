@@ -21,7 +21,7 @@ from ..shards.storage import open_store
 from ..shards.storage.store import Location
 from .inputs.finding import Found, Input, find_inputs
 from .mix import mix, plan_groups
-from .plan import Ledger
+from .plan import BuildPlan
 from .settings import BuildSettings, Execution
 from .workers import cluster, tasks
 from .workers.executor import Crash, Executor, InProcess, Item, Result
@@ -70,7 +70,7 @@ def build(
     return Outcome(after, after is not before, len(found.inputs), len(failed))
 
 
-def unread(arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution) -> Found:
+def pending_inputs(arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution) -> Found:
     """The inputs that `build` would read. This writes nothing."""
     store = open_store(out)
     commit.require_ours_or_empty(store)
@@ -78,8 +78,8 @@ def unread(arguments: Iterable[str], out: Location, settings: BuildSettings, exe
     corpus = commit.begun(store) or Corpus(store, {}, ())
     require_unchanged(corpus.settings, asdict(settings), store.url)
     progress = Workspace(store, commit.work_folder(corpus)).progress()
-    ledger = Ledger(found.inputs, corpus.videos(), progress, execution.retry_failed)
-    return found._replace(inputs=sorted(ledger.to_mine() + [item for item in ledger.new if item.problem]))
+    plan = BuildPlan(found.inputs, corpus.videos(), progress, execution.retry_failed)
+    return found._replace(inputs=sorted(plan.to_mine() + [item for item in plan.new if item.problem]))
 
 
 def _start(stack: contextlib.ExitStack, execution: Execution) -> Executor:
@@ -98,24 +98,24 @@ class _Build:
 
     def mine(self, inputs: list[Input], retry_failed: bool) -> tuple[list[Video], list[Part]]:
         """The rows and parts of the next generation."""
-        ledger = Ledger(inputs, self._corpus.videos(), self._progress, retry_failed)
-        self._probes = [item.location for item in ledger.new if not item.problem][:: len(ledger.new) // 16 + 1]
-        for item, video in self._each("Hashing", partial(tasks.identify, self._workspace), ledger.to_identify()):
-            ledger.identified(item, video)
-        if items := ledger.to_mine():
+        plan = BuildPlan(inputs, self._corpus.videos(), self._progress, retry_failed)
+        self._probes = [item.location for item in plan.new if not item.problem][:: len(plan.new) // 16 + 1]
+        for item, video in self._each("Hashing", partial(tasks.identify, self._workspace), plan.to_identify()):
+            plan.identified(item, video)
+        if items := plan.to_mine():
             task = partial(tasks.mine, self._workspace, settings=self._settings, limits=self._executor.limits)
             with self._meter("Mining", len(items)) as advance:
                 for item, outcome in self._executor.map(task, items):
                     crashed = isinstance(outcome, Crash)
-                    ledger.mined(item, tasks.condemn(self._workspace, item, outcome) if crashed else outcome)
+                    plan.mined(item, tasks.record_crash(self._workspace, item, outcome) if crashed else outcome)
                     advance("")
-        if orphans := ledger.orphans():
+        if orphans := plan.orphans():
             log.warning(
                 "%d video(s) mined before the stop, such as %s, are no longer among the inputs and are left out",
                 len(orphans),
                 orphans[0],
             )
-        return ledger.entries()
+        return plan.entries()
 
     def mix(self, parts: list[Part]) -> list[Shard]:
         groups = plan_groups(self._corpus, parts, self._settings)

@@ -1,4 +1,4 @@
-"""The one pass over a video: its moments go to shots, tracks and clips, and come out as samples."""
+"""The one pass over a video: its frames go to shots, tracks and clips, and come out as samples."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..shards.format.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
 from .mining.clips import Clip, ClipCutter
 from .mining.flow import Flow, working_size
-from .mining.geometry import Step
+from .mining.geometry import FlowFrame
 from .mining.shots import ShotEnds
 from .mining.tracks import Track, Tracker
 from .settings import BuildSettings
@@ -29,19 +29,20 @@ class Miner:
         tracker = Tracker(self._settings, self._dropped)
         cutter = ClipCutter(self._settings, self._decoder.sound, self._dropped)
         flow, shots = None, ShotEnds()
-        for moment in self._decoder.moments():
-            grey = moment.picture.grey(working_size(moment.picture.display.size))
-            start = self._settings.triplets_per_minute > 0 and tracker.starts_at(moment.time)
-            if flow and not moment.follows_break:
+        for frame in self._decoder.frames():
+            grey = frame.picture.grey(working_size(frame.picture.display.size))
+            start = self._settings.triplets_per_minute > 0 and tracker.starts_at(frame.time)
+            if flow and not frame.follows_break:
                 flow.advance(grey)
-            if flow is None or moment.follows_break or shots.ends(flow):
+            if flow is None or frame.follows_break or shots.ends(flow):
                 yield from map(self._triplet, tracker.end_shot())
                 self._shot += 1
                 flow = Flow(grey, everywhere=self._settings.subjects == "any")
             elif start or flow.needs_corners:
                 flow.seed()
-            yield from map(self._triplet, tracker.add(Step(moment, grey, flow.corners, flow.camera, flow.frame), start))
-            yield from map(self._clip, cutter.add(moment, grey, self._shot))
+            followed = FlowFrame(frame.picture, frame.time, grey, flow.corners, flow.camera, flow.borders)
+            yield from map(self._triplet, tracker.add(followed, start))
+            yield from map(self._clip, cutter.add(frame, grey, self._shot))
         yield from map(self._triplet, tracker.end_shot())
         yield from map(self._clip, cutter.release())
 
@@ -74,13 +75,13 @@ class Miner:
 
     def _triplet(self, track: Track) -> tuple[Stream, Sample]:
         size = self._settings.patch_size, self._settings.patch_size
-        views = zip(track_members(self._settings.views), track.moments, track.boxes)
-        members = {f"{name}.jpg": moment.picture.jpeg(box, size) for name, moment, box in views}
+        views = zip(track_members(self._settings.views), track.frames, track.boxes)
+        members = {f"{name}.jpg": frame.picture.jpeg(box, size) for name, frame, box in views}
         fields = {
             "video": self._video,
             "shot": self._shot,
             "track": self._triplets,
-            "times": [round(moment.time, 6) for moment in track.moments],
+            "times": [round(frame.time, 6) for frame in track.frames],
             "boxes": track.boxes,
             "size": size,
         }

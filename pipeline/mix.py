@@ -41,8 +41,8 @@ def plan_groups(corpus: Corpus, parts: Sequence[Part], settings: BuildSettings) 
         growth = 1 + 1 / settings.views if stream == "triplets" else 1  # the negative is still to come
         for position, members in enumerate(_split(dealt, settings.shard_bytes / growth)):
             donor = _donor(corpus, members, dealt, position) if stream == "triplets" else None
-            recipe = checksum(json.dumps([corpus.settings, members, donor and donor.checksum]).encode())
-            groups.append(Group(shard_name(corpus, position, recipe), stream, members, donor, int(recipe, 16)))
+            digest = checksum(json.dumps([corpus.settings, members, donor and donor.checksum]).encode())
+            groups.append(Group(shard_name(corpus, position, digest), stream, members, donor, int(digest, 16)))
     return groups
 
 

@@ -12,20 +12,20 @@ from .inputs.finding import Input
 from .workers.workspace import Part, Progress, Receipt, fingerprint
 
 
-class Ledger:
+class BuildPlan:
     def __init__(self, inputs: list[Input], catalog: pa.Table, progress: Progress, retry_failed: bool) -> None:
         """`catalog` is what the corpus has committed, and `progress` what was done since."""
         self._catalog = catalog
         self._known = {(row.source, row.stamp): row for row in self._rows("source", [i.source for i in inputs])}
         read_before = {row.source for row in self._known.values() if row.status != "failed"}
 
-        def is_settled(item: Input) -> bool:
+        def is_recorded(item: Input) -> bool:
             if item.problem:
                 return item.source in read_before  # a video may be deleted once it has been mined
             known = self._known.get((item.source, item.stamp))
             return known is not None and not (retry_failed and known.status == "failed")
 
-        self.new = [item for item in inputs if not is_settled(item)]
+        self.new = [item for item in inputs if not is_recorded(item)]
         self._readable = [item for item in self.new if not item.problem]
         self._videos = {item: video for item in self._readable if (video := progress.videos.get(fingerprint(item)))}
         self._receipts = {
@@ -44,7 +44,7 @@ class Ledger:
         self._videos[item] = video
 
     def to_mine(self) -> list[Input]:
-        """One input for each video still unread, the largest first so that none is left to run alone."""
+        """One input for each video still pending_inputs, the largest first so that none is left to run alone."""
         done = self._committed().keys() | self._receipts.keys()
         first = {self._videos.get(item, item): item for item in reversed(self._readable)}
         return sorted((item for video, item in first.items() if video not in done), key=lambda i: (-i.size, i))

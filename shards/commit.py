@@ -54,7 +54,7 @@ def begin(store: Store, settings: Mapping[str, Any]) -> Corpus:
         store.create(CLAIM, _manifest(Corpus(store, dict(settings), ())))
         corpus = begun(store) or Corpus(store, dict(settings), ())
     require_unchanged(corpus.settings, settings, store.url)
-    return settle(corpus)
+    return publish_commits(corpus)
 
 
 def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **facts: Any) -> Corpus:
@@ -73,19 +73,19 @@ def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **f
     # A create whose answer was lost, and which was then retried, finds its own file.
     if not store.create(name, manifest) and store.read(name) != manifest:
         require_no_rival(corpus)
-    return settle(corpus)
+    return publish_commits(corpus)
 
 
 def require_no_rival(corpus: Corpus) -> None:
     """Fail, leaving nothing behind, if another build has taken the generation that ours was to be."""
     if Corpus.find(corpus.store, commit_name(len(corpus.generations))):
-        settle(corpus)
+        publish_commits(corpus)
         raise PatchtrailError(
             f"another build committed to {corpus.store.url} first: run this command again to add to it"
         )
 
 
-def settle(corpus: Corpus) -> Corpus:
+def publish_commits(corpus: Corpus) -> Corpus:
     """Publish each commit that `corpus` lacks, and clear away the work that led to it."""
     store = corpus.store
     while later := Corpus.find(store, commit_name(len(corpus.generations))):
@@ -104,9 +104,9 @@ def work_folder(corpus: Corpus) -> str:
     return f"{WORK}/{len(corpus.generations)}"
 
 
-def shard_name(corpus: Corpus, position: int, recipe: str) -> str:
-    """The name of a shard of the next generation. `recipe` hashes all that decides its bytes."""
-    return f"g{len(corpus.generations):04d}-{position:06d}-{recipe[:12]}"
+def shard_name(corpus: Corpus, position: int, digest: str) -> str:
+    """The name of a shard of the next generation. `digest` hashes all that decides its bytes."""
+    return f"g{len(corpus.generations):04d}-{position:06d}-{digest[:12]}"
 
 
 def _leftovers(corpus: Corpus, names: list[str]) -> list[str]:

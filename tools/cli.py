@@ -62,14 +62,14 @@ def build(
         out: The corpus: a folder or a URL.
         dry_run: List what would be read and estimate the cost, writing nothing.
     """
-    from ..pipeline.build import build, unread
+    from ..pipeline.build import build, pending_inputs
     from ..pipeline.estimate import estimate
     from ..shards.summary import Summary
 
     if not inputs:
         raise UsageError("no inputs were given: name videos, or folders or lists of them")
     if dry_run:
-        items, passed_over = unread(inputs, out, settings, execution)
+        items, passed_over = pending_inputs(inputs, out, settings, execution)
         for item in items:
             print(printable(item.source + (f": {item.problem}" if item.problem else "")))
         guess = estimate(items, settings, meter)

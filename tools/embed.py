@@ -97,8 +97,8 @@ def _rows_of(item: Input, preprocessing: Preprocessing, rate: float) -> Iterator
     with fetch(item.location) as (file, _):
         if suffix not in PICTURE_SUFFIXES:
             yield from (
-                Row(item.source, time, preprocessing.square(frame))
-                for time, frame in _frames(file, item.source, suffix, rate)
+                Row(item.source, time, preprocessing.square(picture))
+                for time, picture in _frames(file, item.source, suffix, rate)
             )
         elif (picture := preprocessing.read(file, item.source)) is not None:
             yield Row(item.source, None, picture)
@@ -108,11 +108,11 @@ def _frames(file: BinaryIO, source: str, suffix: str, rate: float) -> Iterator[t
     """The first frame at or after each tick of the rate."""
     due = 0
     with open_decoder(file, suffix, EVERY_FRAME_SECONDS) as decoder:
-        for moment in decoder.moments():
-            tick = math.floor((moment.time + CLOCK_SLACK_SECONDS) * rate)
+        for frame in decoder.frames():
+            tick = math.floor((frame.time + CLOCK_SLACK_SECONDS) * rate)
             if tick >= due:
-                due, size = tick + 1, moment.picture.display.size
-                rgb = cv2.cvtColor(moment.picture.bgr((0, 0, *size), size), cv2.COLOR_BGR2RGB)
-                yield round(moment.time, 6), Image.fromarray(rgb)
+                due, size = tick + 1, frame.picture.display.size
+                rgb = cv2.cvtColor(frame.picture.bgr((0, 0, *size), size), cv2.COLOR_BGR2RGB)
+                yield round(frame.time, 6), Image.fromarray(rgb)
         if decoder.damage.verdict:
             log.warning("%s is %s", source, decoder.damage.verdict)

@@ -44,11 +44,11 @@ class Augment:
 
 
 PLAIN = Augment(min_crop=1, flip=False, colour_jitter=0, grey_chance=0)
-STEADY = Augment(min_crop=0.5, shared=True)
+SAME_FOR_ALL_VIEWS = Augment(min_crop=0.5, shared=True)
 """For methods that depend on the motion between frames."""
 
 
-class Recipe(NamedTuple):
+class Transforms(NamedTuple):
     """What to do to each of some pictures."""
 
     crops: np.ndarray
@@ -58,7 +58,7 @@ class Recipe(NamedTuple):
     """A 3x4 affine map from 8-bit RGB to what the encoder takes: the jitter and the normalisation in one."""
 
 
-def make_recipe(augment: Augment, draws: np.ndarray, sizes: np.ndarray) -> Recipe:
+def draw_transforms(augment: Augment, draws: np.ndarray, sizes: np.ndarray) -> Transforms:
     """`draws` are uniform, [samples, views, DRAWS_PER_VIEW]; `sizes` are each sample's width and height."""
     views = draws.shape[1]
     draws = draws[:, :1].repeat(views, axis=1) if augment.shared else draws
@@ -75,7 +75,7 @@ def make_recipe(augment: Augment, draws: np.ndarray, sizes: np.ndarray) -> Recip
     colours = swings * [1, 1, 1, HUE_DEGREES] + [1, 1, 1, 0]
     colours[grey < augment.grey_chance, 2] = 0
     crops = np.column_stack([corners, extents])
-    return Recipe(crops.astype(np.int32), ((flip < 0.5) & augment.flip).astype(np.int32), _colour_maps(*colours.T))
+    return Transforms(crops.astype(np.int32), ((flip < 0.5) & augment.flip).astype(np.int32), _colour_maps(*colours.T))
 
 
 def normalised(pictures: torch.Tensor) -> torch.Tensor:

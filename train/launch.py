@@ -34,7 +34,7 @@ from .world import World, join_world
 
 log = logging.getLogger(__name__)
 
-ROLL_CALL = "roll-call"
+VISIBILITY_MARKER = "visible"
 
 
 def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter = silent) -> str | None:
@@ -46,31 +46,31 @@ def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter
             trainer = make_trainer(run, objective, labels, world)
             loader_from = partial(make_loader, run, objective, world)
             loader = loader_from(0)  # it refuses a corpus that will not do, before anything is written
-            if world.leads:
+            if world.is_leader:
                 run.require_continuable()
                 stack.enter_context(_locked(run.folder))
                 run.save()
         _require_shared(run.folder, world)
         with world.together():
-            if checkpoint := checkpoints.latest(run.folder, quiet=not world.leads):
+            if checkpoint := checkpoints.latest(run.folder, quiet=not world.is_leader):
                 trainer.restore(checkpoint)
                 loader = loader_from(trainer.step)
             del checkpoint
-        if len(set(world.share(trainer.step))) > 1:
+        if len(set(world.exchange(trainer.step))) > 1:
             raise PatchtrailError(f"the ranks see different checkpoints in {run.folder}: check the shared volume")
 
         if trainer.step >= settings.steps:
-            return f"{run.folder} has already finished its {settings.steps} steps" if world.leads else None
-        if world.leads:
+            return f"{run.folder} has already finished its {settings.steps} steps" if world.is_leader else None
+        if world.is_leader:
             where = torch.cuda.get_device_name(world.device) if world.device.type == "cuda" else "CPU"
             log.info("decoder: %s; device: %s (%s); ranks: %d", loader.decoder, world.device, where, world.size)
             log.info("%s from step %d of %d", "resuming" if trainer.step else "starting", trainer.step, settings.steps)
         torch.backends.cudnn.benchmark = True
         try:
-            trainer.train(loader, meter if world.leads else silent)
+            trainer.train(loader, meter if world.is_leader else silent)
         except torch.OutOfMemoryError:
             raise PatchtrailError(f"{world.device} ran out of memory: lower --batch-size or --image-size") from None
-        return f"{run.folder} has finished its {settings.steps} steps" if world.leads else None
+        return f"{run.folder} has finished its {settings.steps} steps" if world.is_leader else None
 
 
 def make_trainer(run: Run, objective: type[Objective], labels: Labels | None, world: World) -> Trainer:
@@ -153,9 +153,9 @@ def _require_shared(folder: Path, world: World) -> None:
     """Every rank must find the file that the leader has just written, and not merely a folder of that name."""
     if world.size == 1:
         return
-    store, name = DiskStore(folder), f"{ROLL_CALL}-{world.share(secrets.token_hex(8))[0]}"
+    store, name = DiskStore(folder), f"{VISIBILITY_MARKER}-{world.exchange(secrets.token_hex(8))[0]}"
     with world.together():
-        if world.leads:
+        if world.is_leader:
             store.write(name, b"")
     try:
         with world.together():

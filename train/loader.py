@@ -21,7 +21,7 @@ from ..shards.format.records import SOUND_RATE_HZ, Stream
 from ..shards.reading.feed import Feed, Item, Views
 from ..shards.reading.order import AUGMENTATION, uniform
 from ..shards.storage.store import Location
-from .augment import DRAWS_PER_VIEW, PLAIN, Augment, Recipe, make_recipe
+from .augment import DRAWS_PER_VIEW, PLAIN, Augment, Transforms, draw_transforms
 from .settings import DecoderName
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ class Loader:
     def __iter__(self) -> Iterator[Batch]:
         decoding: deque[list[Item]] = deque()  # a decoder reads ahead of what it has given back
 
-        def work(steps: Iterator[list[Item]]) -> Iterator[tuple[list[bytes], Recipe]]:
+        def work(steps: Iterator[list[Item]]) -> Iterator[tuple[list[bytes], Transforms]]:
             for step, items in enumerate(steps, self._start_step):
                 decoding.append(items)
                 yield self._work(step, items)
@@ -125,12 +125,12 @@ class Loader:
             for images in decode(work(steps), pictures, self._image_size, self.device, threads):
                 yield self._batch(decoding.popleft(), images)
 
-    def _work(self, step: int, items: list[Item]) -> tuple[list[bytes], Recipe]:
+    def _work(self, step: int, items: list[Item]) -> tuple[list[bytes], Transforms]:
         order, views = self._feed.order, self._feed.views
         draws = uniform((order.batch_size, views, DRAWS_PER_VIEW), order.seed, AUGMENTATION, step)[self._slots]
         sizes = np.array([item.size if item.members else (STAND_IN_PX, STAND_IN_PX) for item in items])
         jpegs = [jpeg for item in items for jpeg in (item.members or [_stand_in()] * views)[:views]]
-        return jpegs, make_recipe(self._augment, draws, sizes)
+        return jpegs, draw_transforms(self._augment, draws, sizes)
 
     def _batch(self, items: list[Item], images: torch.Tensor) -> Batch:
         for item in items:

@@ -19,7 +19,7 @@ from ..shards.reading.order import TORCH, uniform
 from .augment import Augment
 from .data.labels import Labels
 from .loader import Batch
-from .model import Lesson, Model
+from .model import Model, StepInput
 from .runs import checkpoints
 from .runs.checkpoints import Checkpoint
 from .runs.config import Run
@@ -37,7 +37,7 @@ DAMAGED_SLACK = 10
 """A run stops once the damaged samples of `DAMAGED_STEPS` steps outnumber `DAMAGED_SHARE` by this many."""
 
 
-class Report(NamedTuple):
+class RankStatus(NamedTuple):
     """What the ranks tell each other before each step."""
 
     failure: PatchtrailError | None
@@ -70,7 +70,7 @@ class Trainer:
         """From `self.step`, which is where `loader` must start, to the end or a signal."""
         settings, world = self._run.settings, self._world
         forward = DistributedDataParallel(self.model) if world.size > 1 else self.model
-        metrics = MetricsLog(self._run.folder) if world.leads else None
+        metrics = MetricsLog(self._run.folder) if world.is_leader else None
         monitor = Monitor(metrics, settings.batch_size, world.device)
         batches = iter(loader)
         with contextlib.ExitStack() as stack:
@@ -78,11 +78,11 @@ class Trainer:
             stack.enter_context(self._noting_signals())
             advance = stack.enter_context(meter("Training", settings.steps, self.step))
             while self.step < settings.steps:
-                lesson, waited, stop = self._next_lesson(batches, monitor)
+                inputs, waited, stop = self._next_input(batches, monitor)
                 rate = learning_rate(self.step, settings.steps, settings.learning_rate)
                 self.step += 1
-                if lesson.valid.sum() >= 2:  # or else damage has left nothing to compare, and there is no loss
-                    loss, codes = self._learn(forward, lesson, rate)
+                if inputs.valid.sum() >= 2:  # or else damage has left nothing to compare, and there is no loss
+                    loss, codes = self._learn(forward, inputs, rate)
                     monitor.count(loss, waited)
                     if self.step % settings.log_every == 0 or self.step == settings.steps:
                         monitor.log(self.step, loss, codes, learning_rate=rate, damaged=self._damaged)
@@ -92,17 +92,17 @@ class Trainer:
                 if stop and self.step < settings.steps:
                     raise Stopped(f"stopped with a checkpoint at step {self.step}: run the same command to go on", stop)
 
-    def _learn(self, forward: torch.nn.Module, lesson: Lesson, rate: float) -> tuple[torch.Tensor, torch.Tensor]:
+    def _learn(self, forward: torch.nn.Module, inputs: StepInput, rate: float) -> tuple[torch.Tensor, torch.Tensor]:
         for group in self._optimiser.param_groups:
             group["lr"] = rate
-        loss, codes = forward(lesson)
+        loss, codes = forward(inputs)
         self._optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), GRADIENT_NORM_LIMIT)
         self._optimiser.step()
         return loss, codes
 
-    def _next_lesson(self, batches: Iterator[Batch], monitor: Monitor) -> tuple[Lesson, float, int]:
+    def _next_input(self, batches: Iterator[Batch], monitor: Monitor) -> tuple[StepInput, float, int]:
         """The next step's input, the seconds spent waiting for it, and any rank's signal to stop.
 
         Whatever may fail on one rank alone is done here, before the exchange that tells the others.
@@ -114,10 +114,10 @@ class Trainer:
             batch = next(batches)
             waited = time.perf_counter() - started
             videos = np.array([[int(video[:15], 16) for video in views] for views in batch.view_videos])
-            own = Report(None, self._signal, batch.valid.numpy(), videos)
+            own = RankStatus(None, self._signal, batch.valid.numpy(), videos)
         except PatchtrailError as error:
-            own = Report(error, self._signal)
-        failures, signals, valid, videos = zip(*self._world.share(own))
+            own = RankStatus(error, self._signal)
+        failures, signals, valid, videos = zip(*self._world.exchange(own))
         if batch is None or any(failures):
             raise next(filter(None, failures))
         valid, videos = (torch.from_numpy(np.concatenate(column)) for column in (valid, videos))
@@ -126,7 +126,7 @@ class Trainer:
         labelled = self._labels and self._labels.draw(
             self.step, settings.seed, settings.batch_size, self._augment, self._world
         )
-        return Lesson(batch, videos, valid, self.step / settings.steps, seed, labelled), waited, max(signals)
+        return StepInput(batch, videos, valid, self.step / settings.steps, seed, labelled), waited, max(signals)
 
     def _count_damage(self, damaged: int) -> None:
         self._damaged += damaged

@@ -13,7 +13,7 @@ from .objectives.base import Objective, Samples
 from .world import World
 
 
-class Lesson(NamedTuple):
+class StepInput(NamedTuple):
     """One step's input."""
 
     batch: Batch
@@ -36,17 +36,17 @@ class Model(nn.Module):
         if classes and not weight:
             self.objective.requires_grad_(False)  # or DDP would wait for its gradients
 
-    def forward(self, lesson: Lesson) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(self, inputs: StepInput) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss, and the codes that it came from. Both are the same on every rank."""
-        world, images = self._world, lesson.batch.images
-        if lesson.labelled and not self._weight:  # not even batch normalisation may see the video
-            codes = world.gather(self._encode(lesson.labelled[0], lesson.seed))
-            return self._classify(codes, lesson.labelled[1]), codes.detach()[:, None]
+        world, images = self._world, inputs.batch.images
+        if inputs.labelled and not self._weight:  # not even batch normalisation may see the video
+            codes = world.gather(self._encode(inputs.labelled[0], inputs.seed))
+            return self._classify(codes, inputs.labelled[1]), codes.detach()[:, None]
         pictures = images.flatten(end_dim=1)
-        encoded = self._encode(torch.cat([pictures, lesson.labelled[0]]) if lesson.labelled else pictures, lesson.seed)
+        encoded = self._encode(torch.cat([pictures, inputs.labelled[0]]) if inputs.labelled else pictures, inputs.seed)
 
         # The host knows which rows are whole, so picking them needs no word from the device.
-        whole = lesson.valid.nonzero()[:, 0].to(world.device, non_blocking=True)
+        whole = inputs.valid.nonzero()[:, 0].to(world.device, non_blocking=True)
 
         def everyones(rows: torch.Tensor) -> torch.Tensor:
             return world.gather(rows).index_select(0, whole)
@@ -55,19 +55,19 @@ class Model(nn.Module):
             return everyones(functional.adaptive_avg_pool2d(pictures, side).unflatten(0, images.shape[:2]))
 
         def sounds() -> torch.Tensor:
-            if lesson.batch.sounds is None:
+            if inputs.batch.sounds is None:
                 raise AttributeError("an objective gets sounds only if it sets `sound = True`")
-            return everyones(lesson.batch.sounds)
+            return everyones(inputs.batch.sounds)
 
         codes = everyones(encoded[: len(pictures)].unflatten(0, images.shape[:2]))
-        videos = lesson.videos[lesson.valid].to(world.device, non_blocking=True)
-        torch.manual_seed(lesson.seed)
-        loss = self.objective(codes, Samples(videos, lesson.progress, resized, sounds))
+        videos = inputs.videos[inputs.valid].to(world.device, non_blocking=True)
+        torch.manual_seed(inputs.seed)
+        loss = self.objective(codes, Samples(videos, inputs.progress, resized, sounds))
         if not (isinstance(loss, torch.Tensor) and loss.numel() == 1):
             raise UsageError(f"{type(self.objective).__name__} gave no single loss: return a tensor's .mean()")
         loss = self._weight * loss.reshape(())
-        if lesson.labelled:
-            loss = loss + self._classify(world.gather(encoded[len(pictures) :]), lesson.labelled[1])
+        if inputs.labelled:
+            loss = loss + self._classify(world.gather(encoded[len(pictures) :]), inputs.labelled[1])
         return loss, codes.detach()
 
     def _classify(self, codes: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:

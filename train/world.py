@@ -23,10 +23,10 @@ class World:
     """A gloo group, for what the hosts agree on without waiting for their GPUs."""
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         return self.rank == 0
 
-    def share(self, value: Value) -> list[Value]:
+    def exchange(self, value: Value) -> list[Value]:
         """Every rank's `value`."""
         values = [value] * self.size
         if self.size > 1:
@@ -41,7 +41,7 @@ class World:
             yield
         except PatchtrailError as error:
             failure = error
-        for error in self.share(failure):
+        for error in self.exchange(failure):
             if error:
                 raise failure or error
 

@@ -1,4 +1,4 @@
-"""Find the part of a picture that lies inside its black bars."""
+"""Find the part of a picture that lies inside its black borders."""
 
 from typing import NamedTuple, Self
 
@@ -10,7 +10,9 @@ BAR_EDGE_PX = 7
 """A bar's edge stands still and has strong contrast, so it drags on any corner whose window reaches it."""
 
 
-class Frame(NamedTuple):
+class Borders(NamedTuple):
+    """A picture's size, and its black borders."""
+
     width: int
     height: int
     bar_x: int

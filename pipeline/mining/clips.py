@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..settings import BuildSettings
-from ..video.decode import Moment
+from ..video.decode import TimedFrame
 from ..video.picture import Size
 from ..video.sound import INTERLEAVE_SECONDS, Soundtrack
 
@@ -31,34 +31,34 @@ class Clip(NamedTuple):
 class ClipCutter:
     def __init__(self, settings: BuildSettings, soundtrack: Soundtrack, dropped: Counter[str]) -> None:
         self._settings, self._soundtrack, self._dropped = settings, soundtrack, dropped
-        self._beats: deque[tuple[Moment, np.ndarray]] = deque(maxlen=settings.clip_frames)
+        self._frames: deque[tuple[TimedFrame, np.ndarray]] = deque(maxlen=settings.clip_frames)
         self._shot = -1
         self._next_start = 0.0
         self._awaiting_sound: deque[Clip] = deque()
         soundtrack.keep_seconds = settings.clip_frames * max(settings.clip_step_seconds, 0.2)
 
-    def add(self, moment: Moment, grey: np.ndarray, shot: int) -> Iterator[Clip]:
-        """Take the next moment, and give the clips whose sound must have been read by now."""
+    def add(self, frame: TimedFrame, grey: np.ndarray, shot: int) -> Iterator[Clip]:
+        """Take the next frame, and give the clips whose sound must have been read by now."""
         if shot != self._shot:
             self._shot = shot
-            self._beats.clear()
-        if moment.on_beat and moment.time >= self._next_start and self._settings.clip_frames:
-            self._beats.append((moment, grey))
-            if len(self._beats) == self._beats.maxlen:
+            self._frames.clear()
+        if frame.for_clips and frame.time >= self._next_start and self._settings.clip_frames:
+            self._frames.append((frame, grey))
+            if len(self._frames) == self._frames.maxlen:
                 self._cut()
-        yield from self.release(until=moment.time - INTERLEAVE_SECONDS)
+        yield from self.release(until=frame.time - INTERLEAVE_SECONDS)
 
     def release(self, until: float = np.inf) -> Iterator[Clip]:
         while self._awaiting_sound and self._awaiting_sound[0].times[-1] < until:
             clip = self._awaiting_sound.popleft()
-            frames, span = len(clip.times), clip.times[-1] - clip.times[0]
+            count, span = len(clip.times), clip.times[-1] - clip.times[0]
             # The sound runs on for one step past the last frame, for as long as that frame stands.
-            seconds = span * frames / (frames - 1) if frames > 1 else self._settings.clip_step_seconds
+            seconds = span * count / (count - 1) if count > 1 else self._settings.clip_step_seconds
             yield clip._replace(sound=self._soundtrack.cut(clip.stamp, seconds, clip.times[0]))
 
     def _cut(self) -> None:
-        moments, greys = zip(*self._beats)
-        times = [moment.time for moment in moments]
+        frames, greys = zip(*self._frames)
+        times = [frame.time for frame in frames]
         gaps = np.diff(times)
         step = float(gaps.mean()) if len(gaps) else 0.0
         if np.any(np.abs(gaps - step) > UNEVENNESS * step):
@@ -68,15 +68,15 @@ class ClipCutter:
         elif len(greys) > 1 and not any(_differ(greys[0], grey) for grey in greys[:0:-1]):
             self._dropped["still_clip"] += 1
         else:
-            width, height = moments[0].picture.display.size
+            width, height = frames[0].picture.display.size
             scale = min(self._settings.clip_size / min(width, height), 1)
             size = round(width * scale), round(height * scale)
-            jpegs = [moment.picture.jpeg((0, 0, width, height), size) for moment in moments]
-            self._awaiting_sound.append(Clip(self._shot, times, moments[0].stamp, size, jpegs))
+            jpegs = [frame.picture.jpeg((0, 0, width, height), size) for frame in frames]
+            self._awaiting_sound.append(Clip(self._shot, times, frames[0].stamp, size, jpegs))
         self._next_start = times[0] + self._settings.clip_every_seconds - step / 2
-        self._beats.popleft()
-        while self._beats and self._beats[0][0].time < self._next_start:
-            self._beats.popleft()
+        self._frames.popleft()
+        while self._frames and self._frames[0][0].time < self._next_start:
+            self._frames.popleft()
 
 
 def _differ(first: np.ndarray, other: np.ndarray) -> bool:

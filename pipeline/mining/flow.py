@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from ..video.picture import Size
-from .borders import Frame
+from .borders import Borders
 
 WORKING_PIXELS = 320 * 180
 LK_WINDOW = (8, 8)
@@ -72,7 +72,7 @@ class Flow:
         self.grey = grey
         self.expected = grey
         """The previous picture as the camera's motion alone would have left it."""
-        self.frame = Frame.of(grey)
+        self.borders = Borders.of(grey)
         self.corners = NO_CORNERS
         self.camera = STILL_CAMERA
         """The affine map from the previous picture to this one."""
@@ -94,7 +94,7 @@ class Flow:
             return
         there, kept = round_trip(previous, grey, before.places, self._velocity, LK_LEVELS, ROUND_TRIP_PX)
         self.survival = (kept & before.on_grid).sum() / max(before.on_grid.sum(), 1)
-        kept &= self.frame.clears(there)
+        kept &= self.borders.clears(there)
         voters = kept & before.on_grid
         self.camera = fit_camera(before.places[voters], there[voters], CAMERA_FIT_PX)
         stray = np.abs(there - moved_by(self.camera, before.places))
@@ -118,9 +118,9 @@ class Flow:
         changing = self._changing()
         old = self.corners
         x, y = np.real(old.places).astype(int).clip(0, width - 1), np.imag(old.places).astype(int).clip(0, height - 1)
-        self.frame = Frame.of(self.grey)
+        self.borders = Borders.of(self.grey)
         free = np.zeros(self.grey.shape, np.uint8)
-        left, top = self.frame.margins
+        left, top = self.borders.margins
         free[top:-top, left:-left] = 255
         free[y, x] = 0
         free = cv2.erode(free, np.ones((2 * CORNER_SPACING_PX - 1,) * 2, np.uint8))

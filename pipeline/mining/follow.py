@@ -1,6 +1,6 @@
-"""Follow a subject's square from leg to leg: by its corners while they last, and then by a grid of points.
+"""Follow a subject's square from interval to interval: by its corners while they last, and then by a grid of points.
 
-Corners give the shift, turn and growth of a whole leg almost for free. Soft, fast or turning things
+Corners give the shift, turn and growth of a whole interval almost for free. Soft, fast or turning things
 keep no corner for long, but the flow of a grid laid over them still says where they went, a step at
 a time. That costs more and drifts more, so it is the second resort.
 """
@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from .flow import moved_by, round_trip
-from .geometry import Leg, Square, Step, median
+from .geometry import FlowFrame, Interval, Square, median
 from .subjects import FEWEST_CORNERS, Subject
 
 LEAST_SURVIVAL = 0.3
@@ -39,29 +39,29 @@ GRID = np.array([x + 1j * y for x in _AXIS for y in _AXIS if abs(x + 1j * y) < G
 class Follower:
     """Follows the subjects that start together, surest first, and lets only the first few use the grid."""
 
-    def __init__(self, legs: list[Leg]) -> None:
-        self._legs = legs
+    def __init__(self, intervals: list[Interval]) -> None:
+        self._intervals = intervals
         self._grids_left = GRID_SUBJECTS
 
     def follow(self, subject: Subject) -> Iterator[Square]:
-        """The subject's square before the first leg and after each, until it is lost."""
+        """The subject's square before the first interval and after each, until it is lost."""
         yield subject.square
         velocity = 0j
-        for leg in self._legs:
-            followed = _by_corners(subject, leg)
+        for interval in self._intervals:
+            followed = _by_corners(subject, interval)
             on_grid = not len(subject.ids)
             if followed is None and (on_grid or self._grids_left):
                 self._grids_left -= not on_grid
-                followed = _by_grid(subject, leg, velocity)
+                followed = _by_grid(subject, interval, velocity)
             if followed is None:
                 return
-            velocity = (followed.square.centre - subject.square.centre) / (len(leg.steps) - 1)
+            velocity = (followed.square.centre - subject.square.centre) / (len(interval.frames) - 1)
             subject = followed
             yield subject.square
 
 
-def _by_corners(subject: Subject, leg: Leg) -> Subject | None:
-    witnesses = np.isin(leg.ids, subject.ids, assume_unique=True) & leg.alive
+def _by_corners(subject: Subject, interval: Interval) -> Subject | None:
+    witnesses = np.isin(interval.ids, subject.ids, assume_unique=True) & interval.alive
     needed = max(FEWEST_CORNERS, LEAST_SURVIVAL * len(subject.ids))
     if witnesses.sum() < needed:
         return None
@@ -69,13 +69,17 @@ def _by_corners(subject: Subject, leg: Leg) -> Subject | None:
     tolerance = FIT_PX + FIT_SHARE * square.side
 
     def fit(rows: np.ndarray) -> tuple[complex, complex, np.ndarray]:
-        before, after = leg.before[rows] - square.centre, leg.after[rows]
+        before, after = interval.before[rows] - square.centre, interval.after[rows]
         spokes = before - before.mean()
         # A few corners close together say little of turn and growth, so lean toward none.
         caution = (square.side / 5) ** 2
         turn = (np.vdot(spokes, after) + caution) / (np.vdot(spokes, spokes).real + caution)
         centre = after.mean() - turn * before.mean()
-        return (complex(centre), complex(turn), np.abs(centre + turn * (leg.before - square.centre) - leg.after))
+        return (
+            complex(centre),
+            complex(turn),
+            np.abs(centre + turn * (interval.before - square.centre) - interval.after),
+        )
 
     centre, turn, miss = fit(witnesses)
     for _ in range(2):
@@ -84,15 +88,15 @@ def _by_corners(subject: Subject, leg: Leg) -> Subject | None:
     agreeing = witnesses & (miss < tolerance)
     if agreeing.sum() < needed or not 1 / GROWTH_LIMIT < abs(turn) < GROWTH_LIMIT:
         return None
-    joining = square.holds(leg.before) & (miss < tolerance)
+    joining = square.holds(interval.before) & (miss < tolerance)
     if subject.moving:
-        joining &= miss < np.abs(leg.stray) / 2
-    return Subject(Square(centre, turn * square.span), leg.ids[agreeing | joining], subject.moving)
+        joining &= miss < np.abs(interval.stray) / 2
+    return Subject(Square(centre, turn * square.span), interval.ids[agreeing | joining], subject.moving)
 
 
-def _by_grid(subject: Subject, leg: Leg, velocity: complex) -> Subject | None:
+def _by_grid(subject: Subject, interval: Interval, velocity: complex) -> Subject | None:
     square = subject.square
-    for here, there in pairwise(leg.steps):
+    for here, there in pairwise(interval.frames):
         if len(subject.ids):
             hints = there.corners.places_of(subject.ids) - here.corners.places_of(subject.ids)
             hints = hints[~np.isnan(hints)]
@@ -104,7 +108,7 @@ def _by_grid(subject: Subject, leg: Leg, velocity: complex) -> Subject | None:
     return Subject(square, subject.ids[:0], subject.moving)
 
 
-def _grid_shift(square: Square, guess: complex, here: Step, there: Step) -> complex | None:
+def _grid_shift(square: Square, guess: complex, here: FlowFrame, there: FlowFrame) -> complex | None:
     scale = square.side / GRID_SIDE_PX
     fields = _field(here.grey, square.centre, scale), _field(there.grey, square.centre + guess, scale)
     found, kept = round_trip(*fields, GRID + FIELD_MIDDLE, np.zeros_like(GRID), GRID_LEVELS, GRID_ROUND_TRIP_PX)

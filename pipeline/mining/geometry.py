@@ -5,29 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..video.decode import Moment
-from .borders import Frame
+from ..video.picture import Picture
+from .borders import Borders
 from .flow import Corners, fit_camera, moved_by
 
 CAMERA_FIT_PX = 1.0
 
 
-class Step(NamedTuple):
-    """A moment, and what the flow knew at it."""
+class FlowFrame(NamedTuple):
+    """A frame, and what the optical flow knew at it."""
 
-    moment: Moment
+    picture: Picture
+    time: float
     grey: np.ndarray
     corners: Corners
     camera: np.ndarray
-    frame: Frame
+    borders: Borders
 
 
-class Leg:
-    """A few steps running: the corners alive at the first, and where each is at the last."""
+class Interval:
+    """A few consecutive frames: the corners alive at the first, and where each is at the last."""
 
-    def __init__(self, steps: list[Step]) -> None:
-        self.steps = steps
-        start, end = steps[0].corners, steps[-1].corners
+    def __init__(self, frames: list[FlowFrame]) -> None:
+        self.frames = frames
+        start, end = frames[0].corners, frames[-1].corners
         self.ids, self.before, self.after = start.ids, start.places, end.places_of(start.ids)
         self.alive = ~np.isnan(self.after)
         self.voters = self.alive & start.on_grid

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .geometry import Leg, Square, median
+from .geometry import Interval, Square, median
 
 MOVING_PX = 1.5
-"""A corner moves if it strays this far from the camera's motion during a leg."""
+"""A corner moves if it strays this far from the camera's motion during an interval."""
 PINNED_PX = 0.4
 OVERLAY_REACH_PX = 8
 BACKGROUND_SHARE = 0.3
@@ -33,26 +33,26 @@ class Subject(NamedTuple):
     moving: bool
 
 
-def find_subjects(leg: Leg, still_too: bool) -> list[Subject]:
-    """The subjects at the start of `leg`, the surest first."""
-    subjects = _moving(leg)
-    # Slow things need the whole leg to show that they move. Quick ones keep their corners for a step.
-    for quick in _moving(Leg(leg.steps[:2])) if len(leg.steps) > 2 else ():
+def find_subjects(interval: Interval, still_too: bool) -> list[Subject]:
+    """The subjects at the start of `interval`, the surest first."""
+    subjects = _moving(interval)
+    # Slow things need the whole interval to show that they move. Quick ones keep their corners for a step.
+    for quick in _moving(Interval(interval.frames[:2])) if len(interval.frames) > 2 else ():
         if all(quick.square.overlap(found.square) < SAME_SUBJECT_OVERLAP for found in subjects):
             subjects.append(quick)
-    return [*subjects, *_still(leg, subjects)] if still_too else subjects
+    return [*subjects, *_still(interval, subjects)] if still_too else subjects
 
 
-def _moving(leg: Leg) -> list[Subject]:
-    rows = np.flatnonzero(np.abs(leg.stray) > MOVING_PX)
+def _moving(interval: Interval) -> list[Subject]:
+    rows = np.flatnonzero(np.abs(interval.stray) > MOVING_PX)
     if len(rows) < FEWEST_CORNERS:
         return []
     # A clock, a logo or a subtitle strays from a moving camera too, but is pinned to the screen.
-    pinned = leg.before[rows[np.abs(leg.after - leg.before)[rows] < PINNED_PX]]
-    rows = rows[~(np.abs(leg.before[rows, None] - pinned) < OVERLAY_REACH_PX).any(axis=1)]
-    places, stray = leg.before[rows], leg.stray[rows]
-    seconds = leg.steps[-1].moment.time - leg.steps[0].moment.time
-    largest = LARGEST_SIDE_SHARE * min(leg.steps[0].grey.shape)
+    pinned = interval.before[rows[np.abs(interval.after - interval.before)[rows] < PINNED_PX]]
+    rows = rows[~(np.abs(interval.before[rows, None] - pinned) < OVERLAY_REACH_PX).any(axis=1)]
+    places, stray = interval.before[rows], interval.stray[rows]
+    seconds = interval.frames[-1].time - interval.frames[0].time
+    largest = LARGEST_SIDE_SHARE * min(interval.frames[0].grey.shape)
 
     subjects = []
     for group in _connected(_links(places, stray, seconds)):
@@ -60,15 +60,15 @@ def _moving(leg: Leg) -> list[Subject]:
         if square.side > largest:
             square = Square(median(places[group]), largest)
             group = group[square.holds(places[group])]
-        if len(group) >= FEWEST_CORNERS and not _is_background(leg, square, stray[group]):
-            subjects.append(Subject(square, leg.ids[rows[group]], moving=True))
+        if len(group) >= FEWEST_CORNERS and not _is_background(interval, square, stray[group]):
+            subjects.append(Subject(square, interval.ids[rows[group]], moving=True))
     return sorted(subjects, key=lambda subject: -len(subject.ids))
 
 
-def _still(leg: Leg, found: list[Subject]) -> Iterator[Subject]:
+def _still(interval: Interval, found: list[Subject]) -> Iterator[Subject]:
     """Squares on the densest knots of corners, apart from each other and from those `found`."""
-    side = max(STILL_SIDE_SHARE * min(leg.steps[0].grey.shape), SMALLEST_SIDE_PX)
-    ids, places = leg.ids[leg.alive], leg.before[leg.alive]
+    side = max(STILL_SIDE_SHARE * min(interval.frames[0].grey.shape), SMALLEST_SIDE_PX)
+    ids, places = interval.ids[interval.alive], interval.before[interval.alive]
     near = np.abs(places[:, None] - places) < side / 2
     density = near.sum(axis=1)
     for subject in found:
@@ -112,8 +112,8 @@ def _square_around(places: np.ndarray) -> Square:
     return Square((low + high) / 2, max(side, SMALLEST_SIDE_PX))
 
 
-def _is_background(leg: Leg, square: Square, stray: np.ndarray) -> bool:
+def _is_background(interval: Interval, square: Square, stray: np.ndarray) -> bool:
     """Whether much of the picture moves as these corners do: then the camera's motion was misjudged."""
-    elsewhere = leg.stray[leg.voters & ~square.holds(leg.before)]
+    elsewhere = interval.stray[interval.voters & ~square.holds(interval.before)]
     own = stray.mean()
     return bool((np.abs(elsewhere - own) < np.abs(own) / 3).sum() > BACKGROUND_SHARE * len(elsewhere) + 2)

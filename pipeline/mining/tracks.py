@@ -13,15 +13,14 @@ import cv2
 import numpy as np
 
 from ..settings import BuildSettings
-from ..video.decode import Moment
 from ..video.picture import Box
-from .borders import Frame
+from .borders import Borders
 from .follow import Follower
-from .geometry import Leg, Square, Step
+from .geometry import FlowFrame, Interval, Square
 from .subjects import find_subjects
 
 START_EVERY_SECONDS = 0.5
-LEG_SECONDS = 1 / 3
+INTERVAL_SECONDS = 1 / 3
 LENGTH_TOLERANCE = 0.15
 """A track's length may miss the setting by this share, since it must end on a frame."""
 SHORTFALL_SECONDS = 0.05
@@ -40,14 +39,14 @@ CAP_BURST_SECONDS = 5
 
 
 class Track(NamedTuple):
-    moments: list[Moment]
+    frames: list[FlowFrame]
     boxes: list[Box]
 
 
 class Tracker:
     def __init__(self, settings: BuildSettings, dropped: Counter[str]) -> None:
         self._settings, self._dropped = settings, dropped
-        self._steps: list[Step] = []
+        self._frames: list[FlowFrame] = []
         self._starts: deque[float] = deque()
         self._last_start = -np.inf
         self._minute, self._taken_this_minute = 0, 0
@@ -56,43 +55,43 @@ class Tracker:
         """Whether tracks will start at this time, so that the picture should be given fresh corners."""
         return time - self._last_start >= START_EVERY_SECONDS - 1e-6
 
-    def add(self, step: Step, start: bool) -> Iterator[Track]:
-        """Take the shot's next step, and give the tracks that it completes."""
-        now = step.moment.time
+    def add(self, frame: FlowFrame, start: bool) -> Iterator[Track]:
+        """Take the shot's next frame, and give the tracks that it completes."""
+        now = frame.time
         if start:
             self._starts.append(now)
             self._last_start = now
-        self._steps.append(step)
+        self._frames.append(frame)
         while self._starts and now >= self._starts[0] + self._settings.track_seconds - 1e-6:
             yield from self._finish_oldest()
         oldest = self._starts[0] if self._starts else now
-        self._steps = [step for step in self._steps if step.moment.time >= oldest]
+        self._frames = [frame for frame in self._frames if frame.time >= oldest]
 
     def end_shot(self) -> Iterator[Track]:
         while self._starts:
             yield from self._finish_oldest()
-        self._steps = []
+        self._frames = []
 
     def _finish_oldest(self) -> Iterator[Track]:
         start, length = self._starts.popleft(), self._settings.track_seconds
-        steps = [step for step in self._steps if step.moment.time >= start]
-        times = np.array([step.moment.time for step in steps]) - start
+        frames = [frame for frame in self._frames if frame.time >= start]
+        times = np.array([frame.time for frame in frames]) - start
 
         def evenly(count: int, until: float) -> list[int]:
             return np.abs(times - np.linspace(0, until, count)[:, None]).argmin(axis=1).tolist()
 
         reached = times[evenly(2, length)[1]]
         views = evenly(self._settings.views, reached)
-        stops = sorted({*views, *evenly(round(reached / LEG_SECONDS) + 1, reached)})
-        legs = [Leg(steps[here : there + 1]) for here, there in pairwise(stops)]
-        subjects = find_subjects(legs[0], self._settings.subjects == "any") if legs else []
+        stops = sorted({*views, *evenly(round(reached / INTERVAL_SECONDS) + 1, reached)})
+        intervals = [Interval(frames[here : there + 1]) for here, there in pairwise(stops)]
+        subjects = find_subjects(intervals[0], self._settings.subjects == "any") if intervals else []
         cut_short = times[-1] < length - SHORTFALL_SECONDS
         if cut_short or abs(reached - length) > LENGTH_TOLERANCE * length or len(set(views)) < len(views):
             self._dropped["cut" if cut_short else "few_frames"] += len(subjects)
             return
 
-        viewed = [steps[view] for view in views]
-        follower = Follower(legs)
+        viewed = [frames[view] for view in views]
+        follower = Follower(intervals)
         kept: list[list[Square]] = []
         for subject in subjects:
             squares = []
@@ -109,7 +108,7 @@ class Tracker:
                 continue
             kept.append(squares)
             self._taken_this_minute += 1
-            yield Track([step.moment for step in viewed], [_box(*each) for each in zip(squares, viewed)])
+            yield Track(viewed, [_box(*each) for each in zip(squares, viewed)])
 
     def _over_cap(self, time: float) -> bool:
         """The minute's allowance is released bit by bit, so that a busy start cannot use it all."""
@@ -120,9 +119,9 @@ class Tracker:
         return self._taken_this_minute >= allowed
 
 
-def _fault(squares: list[Square], steps: list[Step], kept: list[list[Square]]) -> str | None:
+def _fault(squares: list[Square], frames: list[FlowFrame], kept: list[list[Square]]) -> str | None:
     """Why these views are not worth storing, as a key of `TRACK_DROPS`."""
-    inside = [_pushed_inside(square, step.frame) for square, step in zip(squares, steps)]
+    inside = [_pushed_inside(square, frame.borders) for square, frame in zip(squares, frames)]
     pushes = [(moved.centre - square.centre) / square.side for moved, square in zip(inside, squares)]
     if max(abs(push - pushes[0]) for push in pushes) > EDGE_SHIFT_SHARE:
         return "left_frame"
@@ -131,10 +130,10 @@ def _fault(squares: list[Square], steps: list[Step], kept: list[list[Square]]) -
     if any(_is_twin(squares, others) for others in kept):
         return "repeat"
     ends = (0, -1)
-    cores = [_look(steps[end].grey, Square(squares[end].centre, squares[end].span * CORE_SHARE)) for end in ends]
+    cores = [_look(frames[end].grey, Square(squares[end].centre, squares[end].span * CORE_SHARE)) for end in ends]
     if cv2.matchTemplate(cores[0], cores[1], cv2.TM_CCOEFF_NORMED)[0, 0] < LEAST_LIKENESS:
         return "changed"
-    first, last = (_look(steps[end].grey, inside[end]) for end in ends)
+    first, last = (_look(frames[end].grey, inside[end]) for end in ends)
     same_size = abs(squares[-1].side / squares[0].side - 1) < IDENTICAL_SIZE_SHARE  # nearer shows more detail
     return "identical" if same_size and cv2.absdiff(first, last).mean() < IDENTICAL_LEVELS else None
 
@@ -149,9 +148,9 @@ def _look(grey: np.ndarray, square: Square) -> np.ndarray:
     return cv2.blur(look, (3, 3))
 
 
-def _pushed_inside(square: Square, frame: Frame) -> Square:
-    side = min(square.side, frame.width - 2 * frame.bar_x, frame.height - 2 * frame.bar_y)
-    axes = (square.centre.real, frame.bar_x, frame.width), (square.centre.imag, frame.bar_y, frame.height)
+def _pushed_inside(square: Square, borders: Borders) -> Square:
+    side = min(square.side, borders.width - 2 * borders.bar_x, borders.height - 2 * borders.bar_y)
+    axes = (square.centre.real, borders.bar_x, borders.width), (square.centre.imag, borders.bar_y, borders.height)
     x, y = (min(max(at + 0.5, bar + side / 2), limit - bar - side / 2) - 0.5 for at, bar, limit in axes)
     return Square(complex(x, y), side)
 
@@ -162,10 +161,10 @@ def _is_twin(squares: list[Square], others: list[Square]) -> bool:
     return gaps[0] < TWIN_REACH * (squares[0].side + others[0].side) / 2 and max(gaps) < TWIN_STRETCH * min(gaps)
 
 
-def _box(square: Square, step: Step) -> Box:
+def _box(square: Square, frame: FlowFrame) -> Box:
     """The square in whole pixels of the shown picture."""
-    square = _pushed_inside(square, step.frame)
-    (width, height), (rows, columns) = step.moment.picture.display.size, step.grey.shape
+    square = _pushed_inside(square, frame.borders)
+    (width, height), (rows, columns) = frame.picture.display.size, frame.grey.shape
     side = max(min(round(square.side * width / columns), width, height), 1)
     x = round((square.centre.real + 0.5) * width / columns - side / 2)
     y = round((square.centre.imag + 0.5) * height / rows - side / 2)

@@ -17,7 +17,7 @@ from .damage import Damage
 from .interlace import Deinterlacer
 from .picture import Display, Picture
 from .sound import Soundtrack
-from .timeline import Cadence, Timeline
+from .timeline import FrameSampler, Timeline
 
 LOOKAHEAD_PACKETS = 17
 """H.264 reorders at most 16 frames, so this far ahead every earlier timestamp is known."""
@@ -26,26 +26,28 @@ EXACTLY_STAMPED = ("mov", "matroska", "flv")
 SPLICEABLE = ("mpeg", "mpegts", "ogg")
 
 
-class Moment(NamedTuple):
+class TimedFrame(NamedTuple):
+    """A decoded frame that is whole and wanted, with its place in time."""
+
     picture: Picture
     time: float
     """Seconds from the first shown frame."""
     stamp: float
-    """The same moment by the file's own clock, which its sound shares."""
-    on_beat: bool
+    """The same instant by the file's own clock, which its sound shares."""
+    for_clips: bool
     follows_break: bool
-    """Damage, a jump in time or a change of size lies between this and the moment before."""
+    """Damage, a jump in time or a change of size lies between this frame and the one before."""
 
 
 @contextlib.contextmanager
 def open_decoder(
-    file: BinaryIO, suffix: str, beat_seconds: float, pulse: Callable[[], None] = lambda: None
+    file: BinaryIO, suffix: str, clip_step_seconds: float, heartbeat: Callable[[], None] = lambda: None
 ) -> Iterator["Decoder"]:
-    """`pulse` is called for each packet, as a sign of life."""
+    """`heartbeat` is called for each packet, as a sign of life."""
     av.logging.set_level(av.logging.ERROR)
     av.logging.set_skip_repeated(False)
     with av.logging.Capture() as log, open_video(file, suffix) as (container, stream):
-        yield Decoder(container, stream, Damage(log, container.format.name), Cadence(beat_seconds), pulse)
+        yield Decoder(container, stream, Damage(log, container.format.name), FrameSampler(clip_step_seconds), heartbeat)
 
 
 class Decoder:
@@ -54,14 +56,14 @@ class Decoder:
         container: InputContainer,
         stream: VideoStream,
         damage: Damage,
-        cadence: Cadence,
-        pulse: Callable[[], None],
+        sampler: FrameSampler,
+        heartbeat: Callable[[], None],
     ) -> None:
-        self._container, self._stream, self._pulse = container, stream, pulse
+        self._container, self._stream, self._heartbeat = container, stream, heartbeat
         self._format = container.format.name.partition(",")[0]
         self._tick_seconds = float(stream.time_base or 0)
         self._frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or 25)
-        self._cadence = cadence
+        self._sampler = sampler
         self._may_skip = self._format in EXACTLY_STAMPED and stream.codec_context.name == "h264"
         self._stamped_as_shown = stream.codec_context.reorder_depth == 0
         """Frames that are reordered must be seen to have reordered stamps, which a copy from an AVI lacks."""
@@ -82,9 +84,9 @@ class Decoder:
         self.position = 0
         """How far into the file reading has come, in bytes."""
 
-    def moments(self) -> Iterator[Moment]:
-        deinterlacer: Deinterlacer[Moment | None] = Deinterlacer()
-        for frame in self._frames():
+    def frames(self) -> Iterator[TimedFrame]:
+        deinterlacer: Deinterlacer[TimedFrame | None] = Deinterlacer()
+        for frame in self._decoded():
             yield from self._finished(deinterlacer.push(frame, self._consider(frame)))
         yield from self._finished(deinterlacer.flush())
         self._pass_skipped(None)
@@ -92,19 +94,19 @@ class Decoder:
             raise UnreadableVideo(f"none of its {self._stream.codec_context.name} frames could be decoded")
 
     @staticmethod
-    def _finished(results: list[tuple[av.VideoFrame, Moment | None]]) -> Iterator[Moment]:
-        for frame, moment in results:
-            if moment:
-                yield moment._replace(picture=Picture(frame, moment.picture.display))
+    def _finished(results: list[tuple[av.VideoFrame, TimedFrame | None]]) -> Iterator[TimedFrame]:
+        for frame, timed in results:
+            if timed:
+                yield timed._replace(picture=Picture(frame, timed.picture.display))
 
     def _packets(self) -> Iterator[tuple[av.Packet, bool]]:
-        """The video's packets, some way behind the demuxer, and whether data was lost before each. Sound is heard."""
+        """The video's packets, some way behind the demuxer, and whether data was lost before each. Sound is decoded."""
         waiting: deque[tuple[av.Packet, bool]] = deque()
         streams = [self._stream, *([self.sound.stream] if self.sound.stream else [])]
         count, cut_short, lost = 0, False, False
         try:
             for packet in self._container.demux(streams):
-                self._pulse()
+                self._heartbeat()
                 if self.timeline.now > self.stop_at:
                     break
                 if packet.size == 0:
@@ -113,7 +115,7 @@ class Decoder:
                 cut_short = packet.is_corrupt
                 lost |= self.damage.demuxer_lost_its_place()
                 if packet.stream_index != self._stream.index:
-                    self.sound.hear(packet, self.timeline.now + len(waiting) * self._frame_seconds)
+                    self.sound.add_packet(packet, self.timeline.now + len(waiting) * self._frame_seconds)
                     continue
                 count += 1
                 waiting.append((packet, lost))
@@ -130,7 +132,7 @@ class Decoder:
         indexed = len(self._stream.index_entries) if self._format == "mov" else 0
         self.damage.cut_short = cut_short or count < indexed
 
-    def _frames(self) -> Iterator[av.VideoFrame]:
+    def _decoded(self) -> Iterator[av.VideoFrame]:
         codec = self._stream.codec_context
         for packet, follows_loss in self._packets():
             if self._may_skip and self._stamped_as_shown:
@@ -150,17 +152,17 @@ class Decoder:
         self.damage.decoder_complained()
 
     def _skips(self, packet: av.Packet) -> bool:
-        """Whether the cadence will pass this frame over, so that it matters only as a reference."""
+        """Whether the sampler will pass this frame over, so that it matters only as a reference."""
         if packet.pts is None or packet.is_discard or not self._display or self._interlaced:
             return False
         if self._coming.count(packet.pts) > 1:
             return False  # which of the twins was left out could not be told
-        cadence = self._cadence
+        sampler = self._sampler
         for ticks in self._coming[: bisect.bisect_right(self._coming, packet.pts)]:
-            cadence = cadence.after(ticks * self._tick_seconds + self.timeline.offset)
-        if not cadence.takes:
+            sampler = sampler.after(ticks * self._tick_seconds + self.timeline.offset)
+        if not sampler.takes:
             self._skipped.add(packet.pts)
-        return not cadence.takes
+        return not sampler.takes
 
     def _pass_skipped(self, shown: int | None) -> None:
         """Account for the frames that were left undecoded before the one stamped `shown`."""
@@ -186,10 +188,10 @@ class Decoder:
         self._broken |= self.timeline.advance(None if ticks is None else ticks * self._tick_seconds, duration)
         if self.timeline.now - expected > duration:
             self._broken |= self.damage.see_gap()
-        self._cadence = self._cadence.after(self.timeline.now)
+        self._sampler = self._sampler.after(self.timeline.now)
 
-    def _consider(self, frame: av.VideoFrame) -> Moment | None:
-        """Place a frame in time, and return it as a moment if it is both wanted and whole."""
+    def _consider(self, frame: av.VideoFrame) -> TimedFrame | None:
+        """Place a frame in time, and return it if it is both wanted and whole."""
         self._tick(self._stamp(frame))
         self._interlaced |= frame.interlaced_frame  # the deinterlacer needs each frame's neighbours
 
@@ -200,7 +202,9 @@ class Decoder:
         if not self.damage.trusts(frame):
             self._broken = True
             return None
-        if not self._cadence.takes:
+        if not self._sampler.takes:
             return None
         now, broken, self._broken = self.timeline.now, self._broken, False
-        return Moment(Picture(frame, self._display), now, now - self.timeline.offset, self._cadence.on_beat, broken)
+        return TimedFrame(
+            Picture(frame, self._display), now, now - self.timeline.offset, self._sampler.for_clips, broken
+        )

@@ -24,7 +24,7 @@ LEAD_SECONDS = 0.01
 AUDIBLE_RMS = 10 ** (-60 / 20)
 
 
-class Heard(NamedTuple):
+class SoundFrame(NamedTuple):
     frame: av.AudioFrame
     start: float
     """By the file's clock."""
@@ -42,15 +42,15 @@ class Soundtrack:
         self._tick_seconds = float(best.time_base or 0) if best else 0.0
         self.keep_seconds = 0.0
         """The longest piece that will be asked for."""
-        self._heard: deque[Heard] = deque()
+        self._frames: deque[SoundFrame] = deque()
         self._held_seconds = 0.0
         self._clock = 0.0
 
-    def hear(self, packet: av.Packet, now: float) -> None:
+    def add_packet(self, packet: av.Packet, now: float) -> None:
         assert self.stream is not None
         memory = 2 * INTERLEAVE_SECONDS + self.keep_seconds
-        while self._heard and self._heard[0].arrival < now - memory:
-            forgotten = self._heard.popleft()
+        while self._frames and self._frames[0].arrival < now - memory:
+            forgotten = self._frames.popleft()
             self._held_seconds -= forgotten.stop - forgotten.start
         if self._held_seconds > 2 * memory:
             return  # the sound has run on far past the pictures
@@ -59,7 +59,7 @@ class Soundtrack:
             for index, frame in enumerate(self.stream.codec_context.decode(packet)):
                 start = self._clock if frame.pts is None or index else frame.pts * self._tick_seconds
                 self._clock = start + frame.samples / frame.sample_rate
-                self._heard.append(Heard(frame, start, self._clock, now))
+                self._frames.append(SoundFrame(frame, start, self._clock, now))
                 self._held_seconds += self._clock - start
 
     def cut(self, stamp: float, seconds: float, time: float) -> np.ndarray | None:
@@ -81,16 +81,16 @@ class Soundtrack:
             piece[place], filled[place] = samples, True
         return piece if filled.sum() > len(piece) / 2 else None
 
-    def _runs(self, start: float, stop: float) -> list[list[Heard]]:
-        runs: list[list[Heard]] = []
-        for heard in self._heard:
-            if heard.stop <= start or heard.start >= stop:
+    def _runs(self, start: float, stop: float) -> list[list[SoundFrame]]:
+        runs: list[list[SoundFrame]] = []
+        for each in self._frames:
+            if each.stop <= start or each.start >= stop:
                 continue
             last = runs[-1][-1] if runs else None
-            if last and abs(heard.start - last.stop) < SEAM_SECONDS and _kind(heard.frame) == _kind(last.frame):
-                runs[-1].append(heard)
+            if last and abs(each.start - last.stop) < SEAM_SECONDS and _kind(each.frame) == _kind(last.frame):
+                runs[-1].append(each)
             else:
-                runs.append([heard])
+                runs.append([each])
         return runs
 
 
@@ -108,11 +108,11 @@ def _kind(frame: av.AudioFrame) -> tuple[int, str, str]:
     return frame.sample_rate, frame.format.name, frame.layout.name
 
 
-def _resampled(run: list[Heard]) -> np.ndarray:
+def _resampled(run: list[SoundFrame]) -> np.ndarray:
     joined = av.AudioFifo()
-    for heard in run:
-        heard.frame.pts = None
-        joined.write(heard.frame)
+    for each in run:
+        each.frame.pts = None
+        joined.write(each.frame)
     resampler = av.AudioResampler("s16", "mono", SOUND_RATE_HZ)
     frames = resampler.resample(joined.read()) + resampler.resample(None)
     return np.concatenate([frame.to_ndarray()[0] for frame in frames])

@@ -47,28 +47,30 @@ class Timeline:
         return [stamp + offset for (begin, offset), (end, _) in runs if begin - seconds < stamp + offset < end]
 
 
-class Cadence(NamedTuple):
+class FrameSampler(NamedTuple):
     """Which frames to take, as a value, so that the decoder can ask about frames still to come.
 
-    Beats are the frames that clips use. If they are far apart, the tracker takes others between them.
+    Clips take a frame every `clip_step_seconds`. If those are far apart, the tracker takes others between them.
     """
 
-    beat_seconds: float
-    seen: float = -math.inf
-    taken: float = -math.inf
-    beat: float = -math.inf
+    clip_step_seconds: float
+    last_seen: float = -math.inf
+    last_taken: float = -math.inf
+    last_for_clips: float = -math.inf
 
     def after(self, time: float) -> Self:
         # Take this frame if the next, at the present rate, would be further from the moment due.
-        reach = time + (time - self.seen) * ROUNDING
-        on_beat = reach - self.beat >= self.beat_seconds
-        take = on_beat or reach - self.taken >= LOOK_STEP_SECONDS
-        return type(self)(self.beat_seconds, time, time if take else self.taken, time if on_beat else self.beat)
+        reach = time + (time - self.last_seen) * ROUNDING
+        for_clips = reach - self.last_for_clips >= self.clip_step_seconds
+        take = for_clips or reach - self.last_taken >= LOOK_STEP_SECONDS
+        return type(self)(
+            self.clip_step_seconds, time, time if take else self.last_taken, time if for_clips else self.last_for_clips
+        )
 
     @property
     def takes(self) -> bool:
-        return self.taken == self.seen
+        return self.last_taken == self.last_seen
 
     @property
-    def on_beat(self) -> bool:
-        return self.beat == self.seen
+    def for_clips(self) -> bool:
+        return self.last_for_clips == self.last_seen

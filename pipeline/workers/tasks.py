@@ -37,12 +37,12 @@ def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Lim
     with fetch(item.location) as (file, video):
         try:
             with (
-                Watchdog(limits, lambda cause: workspace.write_strike(item, cause)) as watchdog,
-                open_decoder(file, suffix, settings.clip_step_seconds, watchdog.pulse) as decoder,
+                Watchdog(limits, lambda cause: workspace.write_crash_note(item, cause)) as watchdog,
+                open_decoder(file, suffix, settings.clip_step_seconds, watchdog.heartbeat) as decoder,
             ):
                 miner, parts = Miner(decoder, video, settings), []
                 for stream, samples in _in_parts(miner.samples(), part_bytes):
-                    with watchdog.excused():
+                    with watchdog.paused():
                         parts.append(workspace.write_part(stream, samples))
                 receipt = Receipt(miner.row(item.source), tuple(parts))
         except PatchtrailError:
@@ -53,10 +53,10 @@ def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Lim
     return receipt
 
 
-def condemn(workspace: Workspace, item: Input, crash: Crash) -> Receipt:
+def record_crash(workspace: Workspace, item: Input, crash: Crash) -> Receipt:
     """Record a video that keeps taking its worker down with it."""
     guess = "the decoder ran out of memory" if crash.out_of_memory else "the decoder crashed"
-    cause = f"{workspace.read_strike(item) or guess} ({crash.attempts} attempts)"
+    cause = f"{workspace.read_crash_note(item) or guess} ({crash.attempts} attempts)"
     with fetch(item.location) as (_, video):
         receipt = Receipt(Video(item.source, "failed", video, cause))
     workspace.write_receipt(item, receipt)

@@ -20,13 +20,13 @@ class Limits(NamedTuple):
 
 
 class Watchdog:
-    """`last_words` gets the cause just before the process ends. Without `limits`, nothing is watched."""
+    """`on_abort` gets the cause just before the process ends. Without `limits`, nothing is watched."""
 
-    def __init__(self, limits: Limits | None, last_words: Callable[[str], None]) -> None:
-        self._limits, self._last_words = limits, last_words
+    def __init__(self, limits: Limits | None, on_abort: Callable[[str], None]) -> None:
+        self._limits, self._on_abort = limits, on_abort
         self._done = threading.Event()
-        self._pulses = 0
-        self._excused = False
+        self._heartbeats = 0
+        self._paused = False
         self._thread = threading.Thread(target=self._watch, name="watchdog", daemon=True)
 
     def __enter__(self) -> Self:
@@ -37,30 +37,30 @@ class Watchdog:
         self._done.set()
         self._thread.join()
 
-    def pulse(self) -> None:
-        self._pulses += 1
+    def heartbeat(self) -> None:
+        self._heartbeats += 1
 
     @contextlib.contextmanager
-    def excused(self) -> Iterator[None]:
+    def paused(self) -> Iterator[None]:
         """For waits on storage, which are not the video's fault."""
-        self._excused = True
+        self._paused = True
         try:
             yield
         finally:
-            self.pulse()
-            self._excused = False
+            self.heartbeat()
+            self._paused = False
 
     def _watch(self) -> None:
         if self._limits is None:
             return
         stall_seconds, memory_bytes = self._limits
         interval = min(stall_seconds / 4, 0.5)
-        seen, quiet_checks = self._pulses, 0  # checks, not seconds: a suspended machine is no hang
+        seen, quiet_checks = self._heartbeats, 0  # checks, not seconds: a suspended machine is no hang
         while not self._done.wait(interval):
             # A decoder stuck with the GIL held stops this thread too. This timer needs no GIL.
             faulthandler.dump_traceback_later(5 * stall_seconds, file=STDERR, exit=True)
-            quiet_checks = quiet_checks + 1 if seen == self._pulses and not self._excused else 0
-            seen = self._pulses
+            quiet_checks = quiet_checks + 1 if seen == self._heartbeats and not self._paused else 0
+            seen = self._heartbeats
             if quiet_checks * interval >= stall_seconds:
                 self._end(f"the decoder hung, making no progress for {stall_seconds:g} s")
             if psutil.Process().memory_info().rss > memory_bytes:
@@ -69,6 +69,6 @@ class Watchdog:
 
     def _end(self, cause: str) -> None:
         try:
-            self._last_words(cause)
+            self._on_abort(cause)
         finally:
             os._exit(1)

@@ -4,7 +4,7 @@
     mined/INPUT-VIDEO.json     a receipt: the video's row and its parts, written after them
     hashed/INPUT-VIDEO         says only which video an input holds
     mixed/SHARD.json           a finished shard's record, written after its files
-    strikes/INPUT              why a worker gave up on an input, written as it ends itself
+    crashes/INPUT              why a worker gave up on an input, written as it ends itself
 
 INPUT is a hash of an input's location and stamp. Any of these may be written twice, or late, with no harm.
 """
@@ -90,11 +90,11 @@ class Workspace:
     def write_shard_record(self, name: str, shard: Shard) -> None:
         self.store.write(f"{self.folder}/mixed/{name}.json", json.dumps(asdict(shard)).encode())
 
-    def write_strike(self, item: Input, cause: str) -> None:
-        self.store.write(f"{self.folder}/strikes/{fingerprint(item)}", cause.encode())
+    def write_crash_note(self, item: Input, cause: str) -> None:
+        self.store.write(f"{self.folder}/crashes/{fingerprint(item)}", cause.encode())
 
-    def read_strike(self, item: Input) -> str:
-        return (read_if_present(self.store, f"{self.folder}/strikes/{fingerprint(item)}") or b"").decode()
+    def read_crash_note(self, item: Input) -> str:
+        return (read_if_present(self.store, f"{self.folder}/crashes/{fingerprint(item)}") or b"").decode()
 
     def progress(self) -> Progress:
         sizes = {name: size for name, size, _ in self.store.entries(self.folder) if not is_staging(name)}

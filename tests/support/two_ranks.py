@@ -8,7 +8,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from patchtrail.train import Batch
 from patchtrail.train.encoders import make_encoder
-from patchtrail.train.model import Lesson, Model
+from patchtrail.train.model import Model, StepInput
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.world import join_world
 
@@ -24,9 +24,9 @@ def losses_and_gradients(world):
         images, sounds, labelled = (each.chunk(world.size)[world.rank].to(world.device) for each in whole)
         batch = Batch(images, [], [], None, None, [], sounds)
         classes = (torch.arange(12) % 3).to(world.device)
-        lesson = Lesson(batch, torch.randint(5, (12, views)), torch.arange(12) != 7, 0.9, 5, (labelled, classes))
+        inputs = StepInput(batch, torch.randint(5, (12, views)), torch.arange(12) != 7, 0.9, 5, (labelled, classes))
         forward = DistributedDataParallel(model) if world.size > 1 else model
-        loss, _ = forward(lesson)
+        loss, _ = forward(inputs)
         loss.backward()
         results[name] = loss.item(), torch.cat([each.grad.flatten() for each in model.parameters()]).cpu()
     return results

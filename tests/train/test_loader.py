@@ -16,7 +16,7 @@ from processes import finished, wait_for
 
 from patchtrail.shards.base.errors import UsageError
 from patchtrail.train import Augment, Loader
-from patchtrail.train.augment import DRAWS_PER_VIEW, MEAN, STD, make_recipe
+from patchtrail.train.augment import DRAWS_PER_VIEW, MEAN, STD, draw_transforms
 
 DECODERS = ["dali", "torchvision"] if sys.platform == "linux" else ["torchvision"]
 
@@ -73,7 +73,7 @@ def test_views_share_one_crop_flip_and_colour_when_asked(corpus, shared, alike):
 @given(st.integers(1, 400), st.integers(1, 400), st.floats(0.01, 1), st.integers(0, 1000))
 def test_crops_lie_inside_the_picture(width, height, min_crop, seed):
     draws = np.random.default_rng(seed).random((50, 2, DRAWS_PER_VIEW))
-    x, y, across, down = make_recipe(Augment(min_crop=min_crop), draws, np.tile([width, height], (50, 1))).crops.T
+    x, y, across, down = draw_transforms(Augment(min_crop=min_crop), draws, np.tile([width, height], (50, 1))).crops.T
     assert min(x.min(), y.min(), across.min() - 1, down.min() - 1) >= 0
     assert (x + across).max() <= width and (y + down).max() <= height
 

@@ -138,7 +138,7 @@ def linearize(steps: int = 1500) -> Iterator[Finding]:
             guided < blind,
         )
         halves = [
-            probes.Coded(part, list(map(str, skips.tolist())))
+            probes.LabelledCodes(part, list(map(str, skips.tolist())))
             for part, skips in zip(delta.chunk(2), unseen.skips.chunk(2))
         ]
         read = probes.linear(*halves)

@@ -68,11 +68,11 @@ def untracked_positives(corpus: Corpus) -> Callable[[Sample], bytes]:
     for video in video_records(corpus.videos()):
         if not video.triplets:
             continue
-        suffix, beat = PurePosixPath(video.source).suffix, corpus.settings["clip_step_seconds"]
-        with fetch(video.source) as (file, found), open_decoder(file, suffix, beat) as decoder:
+        suffix, step = PurePosixPath(video.source).suffix, corpus.settings["clip_step_seconds"]
+        with fetch(video.source) as (file, found), open_decoder(file, suffix, step) as decoder:
             if found != video.video:
                 raise UsageError(f"{video.source} has changed since the corpus was built: restore it, or build anew")
-            for moment in decoder.moments():
-                for row in wanted.get((found, round(moment.time, 6)), ()):
-                    cut[row["key"]] = moment.picture.jpeg(tuple(row["boxes"][0]), tuple(row["size"]))
+            for frame in decoder.frames():
+                for row in wanted.get((found, round(frame.time, 6)), ()):
+                    cut[row["key"]] = frame.picture.jpeg(tuple(row["boxes"][0]), tuple(row["size"]))
     return lambda sample: cut[sample.key]

@@ -28,9 +28,9 @@ from ...train.augment import (
     MEAN,
     STD,
     Augment,
-    Recipe,
+    Transforms,
     clipped,
-    make_recipe,
+    draw_transforms,
 )
 from ...train.data import dali_decoder
 from ...train.loader import Loader
@@ -144,9 +144,9 @@ def _pillow_batches(corpus: Corpus, size: int) -> Iterator[torch.Tensor]:
         )
 
 
-def _recipe(corpus: Corpus, step: int, views: int) -> Recipe:
+def _transforms(corpus: Corpus, step: int, views: int) -> Transforms:
     draws = uniform((BATCH, views, DRAWS_PER_VIEW), 0, AUGMENTATION, step)
-    return make_recipe(AUGMENT, draws, np.full((BATCH, 2), corpus.settings["patch_size"]))
+    return draw_transforms(AUGMENT, draws, np.full((BATCH, 2), corpus.settings["patch_size"]))
 
 
 def _dali_batches(corpus: Corpus, size: int) -> Iterator[list[torch.Tensor]]:
@@ -163,7 +163,7 @@ def _dali_batches(corpus: Corpus, size: int) -> Iterator[list[torch.Tensor]]:
         )
         outputs = []
         for view, jpegs in enumerate(members):
-            columns = dali_decoder.columns(_recipe(corpus, view, 1))
+            columns = dali_decoder.columns(_transforms(corpus, view, 1))
             arguments = {name: fn.external_source([column], cycle=True) for name, column in columns.items()}
             outputs.append(dali_decoder.augmented(jpegs, arguments, size, gpu=False))
         pipeline.set_outputs(*outputs)
@@ -173,7 +173,7 @@ def _dali_batches(corpus: Corpus, size: int) -> Iterator[list[torch.Tensor]]:
 
 def _feed_batches(corpus: Corpus) -> Iterator[object]:
     for step, items in enumerate(Feed(corpus, "triplets", VIEWS, BATCH, 0).steps(0, slice(0, BATCH))):
-        yield items, _recipe(corpus, step, len(VIEWS))
+        yield items, _transforms(corpus, step, len(VIEWS))
 
 
 def _shuffle(corpus: Corpus) -> str:

@@ -15,7 +15,7 @@ import torch
 
 from ...shards.base.cpus import available_cpus
 from ...shards.storage.disk import DiskStore
-from ...train.data.class_folders import Labelled
+from ...train.data.class_folders import ClassFolders
 from ...train.downstream import probes
 from ...train.downstream.trained import Trained
 from ...train.launch import train
@@ -131,7 +131,7 @@ def _scores(trial: Trial, trained: Trained) -> Scores:
         return probes.evaluate(trained, trial.probes[0] / "train", trial.probes[0] / "test")
     scores = {}
     for folder in trial.probes:
-        sides = (Labelled.scan(folder / side) for side in ("train", "test"))
+        sides = (ClassFolders.scan(folder / side) for side in ("train", "test"))
         scores[folder.name] = probes.knn(
             *(probes.code_folder(side, trained.preprocessing, {"": trained.encoder})[""] for side in sides)
         )

@@ -15,14 +15,14 @@ from .pictures import PICTURE_SUFFIXES, Preprocessing
 CHUNK_PICTURES = 128
 
 
-class Labelled(NamedTuple):
+class ClassFolders(NamedTuple):
     """A folder with one subfolder a class."""
 
     classes: list[str]
     files: list[tuple[Path, str]]
 
     @classmethod
-    def scan(cls, folder: Path) -> "Labelled":
+    def scan(cls, folder: Path) -> "ClassFolders":
         if not folder.is_dir():
             raise UsageError(f"there is no folder {folder}: check the path")
         files = [

@@ -7,22 +7,22 @@ import numpy as np
 import torch
 from nvidia.dali import Pipeline, fn, types
 
-from ..augment import Recipe, clipped
+from ..augment import Transforms, clipped
 
 QUEUE_DEPTH = 2
 ARGUMENTS = ("corner", "extent", "begin", "end", "colours")
 dali: Any = types  # its enums are made at import, out of a type checker's sight
 
 
-def columns(recipe: Recipe) -> dict[str, np.ndarray]:
-    """A recipe as the graph's arguments. Resizing from right to left is the flip."""
-    left = recipe.flips[:, None] * np.array([0, 1], np.float32)
+def columns(transforms: Transforms) -> dict[str, np.ndarray]:
+    """Transforms as the graph's arguments. Resizing from right to left is the flip."""
+    left = transforms.flips[:, None] * np.array([0, 1], np.float32)
     return {
-        "corner": np.ascontiguousarray(recipe.crops[:, :2]),
-        "extent": np.ascontiguousarray(recipe.crops[:, 2:]),
+        "corner": np.ascontiguousarray(transforms.crops[:, :2]),
+        "extent": np.ascontiguousarray(transforms.crops[:, 2:]),
         "begin": left.astype(np.float32),
         "end": (1 - left).astype(np.float32),
-        "colours": recipe.colours,
+        "colours": transforms.colours,
     }
 
 
@@ -49,16 +49,16 @@ def make_pipeline(pictures: int, image_size: int, device: torch.device, threads:
 
 
 def decode(
-    work: Iterator[tuple[list[bytes], Recipe]], pictures: int, image_size: int, device: torch.device, threads: int
+    work: Iterator[tuple[list[bytes], Transforms]], pictures: int, image_size: int, device: torch.device, threads: int
 ) -> Iterator[torch.Tensor]:
     """A tensor for each item of `work`. DALI's threads work on the next ones while the caller trains."""
     pipeline = make_pipeline(pictures, image_size, device, threads)
     pipeline.build()
 
     def feed() -> None:
-        jpegs, recipe = next(work)
+        jpegs, transforms = next(work)
         pipeline.feed_input("jpegs", [np.frombuffer(jpeg, np.uint8) for jpeg in jpegs])
-        for name, column in columns(recipe).items():
+        for name, column in columns(transforms).items():
             pipeline.feed_input(name, column)
 
     for _ in range(QUEUE_DEPTH):

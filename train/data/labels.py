@@ -8,9 +8,9 @@ import xxhash
 
 from ...shards.base.errors import UsageError
 from ...shards.reading.order import LABELS, uniform
-from ..augment import DRAWS_PER_VIEW, Augment, make_recipe
+from ..augment import DRAWS_PER_VIEW, Augment, draw_transforms
 from ..world import World
-from .class_folders import Labelled
+from .class_folders import ClassFolders
 from .pictures import Preprocessing
 from .torch_decoder import augmented
 
@@ -21,7 +21,7 @@ class Labels:
     """They are few by nature, so each rank holds them all in memory."""
 
     def __init__(self, folder: Path, preprocessing: Preprocessing) -> None:
-        labelled = Labelled.scan(folder)
+        labelled = ClassFolders.scan(folder)
         if len(labelled.classes) < 2:
             raise UsageError(f"{folder} has one class, {labelled.classes[0]}: a classifier needs two or more")
         if len(labelled.files) > (most := MOST_BYTES // (3 * preprocessing.image_size**2)):
@@ -46,6 +46,6 @@ class Labels:
         rows = torch.from_numpy((draws[:, 0] * len(self._targets)).astype(np.int64))
         size = self._pictures.shape[-1]
         mine = np.split(draws[:, None, 1:], world.size)[world.rank]
-        recipe = make_recipe(augment, mine, np.full((len(mine), 2), size))
+        transforms = draw_transforms(augment, mine, np.full((len(mine), 2), size))
         pictures = self._pictures[rows.chunk(world.size)[world.rank]].to(world.device, non_blocking=True)
-        return augmented(pictures.unbind(), recipe, size), self._targets[rows].to(world.device, non_blocking=True)
+        return augmented(pictures.unbind(), transforms, size), self._targets[rows].to(world.device, non_blocking=True)

@@ -6,30 +6,30 @@ import torch
 from torch.nn import functional
 from torchvision.io import ImageReadMode, decode_jpeg
 
-from ..augment import Recipe, clipped
+from ..augment import Transforms, clipped
 
 CACHED_PIXELS = 100_000
 """A CPU colours this many at a time: a whole batch of floats would be fresh pages, which cost more than the sums."""
 
 
 def decode(
-    work: Iterator[tuple[list[bytes], Recipe]], pictures: int, image_size: int, device: torch.device, threads: int
+    work: Iterator[tuple[list[bytes], Transforms]], pictures: int, image_size: int, device: torch.device, threads: int
 ) -> Iterator[torch.Tensor]:
-    for jpegs, recipe in work:
+    for jpegs, transforms in work:
         encoded = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in jpegs]
-        yield augmented(list(decode_jpeg(encoded, ImageReadMode.RGB, device)), recipe, image_size)
+        yield augmented(list(decode_jpeg(encoded, ImageReadMode.RGB, device)), transforms, image_size)
 
 
-def augmented(pictures: Sequence[torch.Tensor], recipe: Recipe, image_size: int) -> torch.Tensor:
+def augmented(pictures: Sequence[torch.Tensor], transforms: Transforms, image_size: int) -> torch.Tensor:
     """`pictures` are 8-bit, channels first, of any sizes."""
     resized = []
-    for picture, (x, y, width, height), flip in zip(pictures, recipe.crops.tolist(), recipe.flips.tolist()):
+    for picture, (x, y, width, height), flip in zip(pictures, transforms.crops.tolist(), transforms.flips.tolist()):
         crop = picture[None, :, y : y + height, x : x + width]
         crop = crop.float() if crop.is_cuda else crop  # the CPU's 8-bit kernel is much the faster
         crop = functional.interpolate(crop, (image_size, image_size), mode="bilinear", antialias=True)
         resized.append(crop.flip(3) if flip else crop)
     device = resized[0].device
-    maps = torch.from_numpy(recipe.colours).to(device, non_blocking=True).mT
+    maps = torch.from_numpy(transforms.colours).to(device, non_blocking=True).mT
     result = torch.empty(len(resized), image_size, image_size, 3, device=device)
     together = len(resized) if result.is_cuda else max(CACHED_PIXELS // image_size**2, 1)
     for start in range(0, len(resized), together):

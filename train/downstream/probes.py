@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from ...shards.base.errors import UsageError
 from ..augment import normalised
-from ..data.class_folders import Labelled
+from ..data.class_folders import ClassFolders
 from ..data.pictures import Preprocessing
 from ..encoders import Encoder
 from .trained import Trained, encode
@@ -25,14 +25,14 @@ LINEAR_PRIOR = 30.0
 """The linear probe's L2 penalty, in units of one training picture's loss."""
 
 
-class Coded(NamedTuple):
+class LabelledCodes(NamedTuple):
     codes: torch.Tensor
     classes: list[str]
 
 
 def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[str, Any]:
     """Accuracies from 0 to 1."""
-    folders = [Labelled.scan(folder) for folder in (train_folder, test_folder)]
+    folders = [ClassFolders.scan(folder) for folder in (train_folder, test_folder)]
     encoders = {"trained": trained.encoder, "untrained": trained.untrained(), "pixels": None}
     train, test = (code_folder(folder, trained.preprocessing, encoders) for folder in folders)
     known, asked = set(train["pixels"].classes), set(test["pixels"].classes)
@@ -55,8 +55,8 @@ def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[st
 
 
 def code_folder(
-    folder: Labelled, preprocessing: Preprocessing, encoders: dict[str, Encoder | None]
-) -> dict[str, Coded]:
+    folder: ClassFolders, preprocessing: Preprocessing, encoders: dict[str, Encoder | None]
+) -> dict[str, LabelledCodes]:
     """Each encoder's codes for the folder, from one reading of it. None stands for the pixels themselves."""
     codes: dict[str, list[torch.Tensor]] = {name: [] for name in encoders}
     classes: list[str] = []
@@ -64,10 +64,10 @@ def code_folder(
         classes += names
         for name, encoder in encoders.items():
             codes[name].append(encode(encoder, pictures) if encoder else _pixels(pictures))
-    return {name: Coded(torch.cat(chunks), classes) for name, chunks in codes.items()}
+    return {name: LabelledCodes(torch.cat(chunks), classes) for name, chunks in codes.items()}
 
 
-def knn(train: Coded, test: Coded) -> float:
+def knn(train: LabelledCodes, test: LabelledCodes) -> float:
     """A vote of the nearest by cosine; a tie goes to the nearer. Small classes get fewer neighbours."""
     names, targets = _numbered(train)
     sizes = sorted(Counter(train.classes).values())
@@ -84,7 +84,7 @@ def knn(train: Coded, test: Coded) -> float:
     return _accuracy([names[number] for number in guesses], test)
 
 
-def linear(train: Coded, test: Coded) -> float:
+def linear(train: LabelledCodes, test: LabelledCodes) -> float:
     """Logistic regression on centred codes of unit mean variance."""
     names, targets = _numbered(train)
     mean = train.codes.mean(dim=0)
@@ -113,10 +113,10 @@ def _pixels(pictures: torch.Tensor) -> torch.Tensor:
     return functional.adaptive_avg_pool2d(normalised(pictures), side).flatten(1)
 
 
-def _numbered(coded: Coded) -> tuple[list[str], torch.Tensor]:
+def _numbered(coded: LabelledCodes) -> tuple[list[str], torch.Tensor]:
     numbers = {name: number for number, name in enumerate(sorted(set(coded.classes)))}
     return list(numbers), torch.tensor([numbers[name] for name in coded.classes])
 
 
-def _accuracy(guesses: list[str], test: Coded) -> float:
+def _accuracy(guesses: list[str], test: LabelledCodes) -> float:
     return sum(guess == truth for guess, truth in zip(guesses, test.classes)) / len(guesses)

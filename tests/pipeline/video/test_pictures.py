@@ -104,7 +104,7 @@ def test_old_codecs_and_tiny_frames_give_what_ffmpeg_shows(tmp_path, name, codec
     row, _, _ = mine(path)
     assert (row.status, row.frames, row.height) == ("ok", 12, size[1])
     with av.open(path) as container, path.open("rb") as file, open_decoder(file, path.suffix, 0.1) as decoder:
-        picture = next(decoder.moments()).picture
+        picture = next(decoder.frames()).picture
         ours = picture.bgr((0, 0, *picture.display.size), size)
         assert np.abs(ours - next(container.decode(video=0)).to_ndarray(format="bgr24").astype(int)).mean() < 3
 
@@ -119,5 +119,5 @@ def test_hdr_keeps_its_mid_tones_and_rolls_off_its_highlights(tmp_path, transfer
     steps = (np.array(signals) * 255).round().astype(np.uint8).repeat(16)[None, :, None].repeat(16, 0).repeat(3, 2)
     path = save(tmp_path / "hdr.mp4", [steps], pixels="yuv420p10le", matrix="BT2020", prepare=tag)
     with path.open("rb") as file, open_decoder(file, "", 0.1) as decoder:
-        card, white, bright, brightest = next(decoder.moments()).picture.bgr((0, 0, 64, 16), (64, 16))[8, 8::16, 1]
+        card, white, bright, brightest = next(decoder.frames()).picture.bgr((0, 0, 64, 16), (64, 16))[8, 8::16, 1]
     assert 100 < card < 125 and 215 < white < bright < brightest < 255

@@ -73,11 +73,11 @@ class TestOneMachine:
             limits = Limits(0.6, psutil.Process().memory_info().rss + 50_000_000)
             with Watchdog(limits, (tmp_path / kind).write_text) as watchdog:
                 held = b"x" * 100_000_000 * (kind == "hog")
-                with watchdog.excused() if kind == "storage" else contextlib.nullcontext():
+                with watchdog.paused() if kind == "storage" else contextlib.nullcontext():
                     for _ in range(100 if kind == "hang" else 15):
                         time.sleep(0.1)
                         if kind in ("slow", "hog"):
-                            watchdog.pulse()
+                            watchdog.heartbeat()
             return len(held)
 
         outcomes = dict(local.map(task, ["hang", "hog", "slow", "storage"]))

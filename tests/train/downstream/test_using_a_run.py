@@ -15,7 +15,7 @@ from runs import TINY
 
 from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.train.data.pictures import Preprocessing
-from patchtrail.train.downstream.probes import Coded, knn, linear
+from patchtrail.train.downstream.probes import LabelledCodes, knn, linear
 
 COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
 
@@ -60,13 +60,13 @@ def test_eval_names_unreadable_pictures_and_missing_classes(run, labelled, patch
 
 def test_knn_is_a_vote_of_twenty_by_cosine_and_the_linear_probe_separates():
     torch.manual_seed(0)
-    train, test = (Coded(torch.randn(n, 5) + 1, ["ab"[i % 2] for i in range(n)]) for n in (200, 60))
+    train, test = (LabelledCodes(torch.randn(n, 5) + 1, ["ab"[i % 2] for i in range(n)]) for n in (200, 60))
     right = 0
     for code, truth in zip(*test):
         nearest = [train.classes[i] for i in torch.cosine_similarity(code, train.codes).argsort(descending=True)[:20]]
         right += max(nearest, key=nearest.count) == truth
     assert knn(train, test) == right / 60
-    by_sign = [Coded(each.codes, ["ab"[int(x > 1)] for x in each.codes[:, 0]]) for each in (train, test)]
+    by_sign = [LabelledCodes(each.codes, ["ab"[int(x > 1)] for x in each.codes[:, 0]]) for each in (train, test)]
     assert linear(*by_sign) > 0.9
 
 

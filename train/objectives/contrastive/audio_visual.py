@@ -12,7 +12,7 @@ from torch.nn import functional
 from torchaudio.transforms import MelSpectrogram
 
 from ....shards.format.records import SOUND_RATE_HZ
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.projection import Projection
 
@@ -24,7 +24,7 @@ CHANNELS = (64, 128, 128)
 class AudioVisual(Objective):
     stream = "clips"
     views = 2
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
     sound = True
 
     def __init__(self, features: int) -> None:

@@ -8,7 +8,7 @@ other clips.
 
 import torch
 
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.projection import Projection
 
@@ -19,7 +19,7 @@ OTHER_CLIPS = 7
 class TemporalContext(Objective):
     stream = "clips"
     views = 8
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
 
     def __init__(self, features: int) -> None:
         super().__init__(features)

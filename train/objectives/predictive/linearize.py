@@ -13,7 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.decoder import PICTURE_PX, picture_decoder
 from ..parts.statistics import straightness
@@ -36,7 +36,7 @@ class Phases(NamedTuple):
 class Linearize(Objective):
     stream = "clips"
     views = 3
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
 
     def __init__(self, features: int) -> None:
         super().__init__(features)

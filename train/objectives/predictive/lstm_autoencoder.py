@@ -7,7 +7,7 @@ frames, latest first, and a third draws the frames to come. The loss is their sq
 import torch
 from torch import nn
 
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.decoder import PICTURE_PX, picture_decoder
 
@@ -18,7 +18,7 @@ STATE = 128
 class LSTMAutoencoder(Objective):
     stream = "clips"
     views = PAST + FUTURE
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
 
     def __init__(self, features: int) -> None:
         super().__init__(features)

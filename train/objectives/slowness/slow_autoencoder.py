@@ -8,7 +8,7 @@ Each term is a mean here, so that the weights suit any size of picture and code.
 import torch
 from torch import nn
 
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.decoder import PICTURE_PX, picture_decoder
 
@@ -19,7 +19,7 @@ SPARSITY_WEIGHT = 0.02
 class SlowAutoencoder(Objective):
     stream = "clips"
     views = 2
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
     slowness_weight = 0.05
 
     def __init__(self, features: int) -> None:

@@ -9,7 +9,7 @@ the covariance C of the outputs and the second moment D of their changes.
 import torch
 from torch import nn
 
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.statistics import covariance
 
@@ -20,7 +20,7 @@ RIDGE = 1e-4
 class SlowFeatures(Objective):
     stream = "clips"
     views = 3
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
 
     def __init__(self, features: int, outputs: int = 8) -> None:
         super().__init__(features)

@@ -9,7 +9,7 @@ does. The first two weights are those of Niu et al. 2024, whose 1 for the third 
 import torch
 from torch import nn
 
-from ...augment import STEADY
+from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
 from ..parts.statistics import covariance, off_diagonal_mean, straightness
 
@@ -20,7 +20,7 @@ CURVATURE_WEIGHT, VARIANCE_WEIGHT, COVARIANCE_WEIGHT = 7.5, 15.0, 5.0
 class Straighten(Objective):
     stream = "clips"
     views = 3
-    augment = STEADY
+    augment = SAME_FOR_ALL_VIEWS
 
     def __init__(self, features: int) -> None:
         super().__init__(features)
