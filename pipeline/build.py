@@ -75,7 +75,7 @@ def pending_inputs(arguments: Iterable[str], out: Location, settings: BuildSetti
     store = open_store(out)
     commit.require_ours_or_empty(store)
     found = find_inputs(arguments, avoid=store.url)
-    corpus = commit.begun(store) or Corpus(store, {}, ())
+    corpus = commit.begun(store) or Corpus(store, asdict(settings), ())
     require_unchanged(corpus.settings, asdict(settings), store.url)
     progress = Workspace(store, commit.work_folder(corpus)).progress()
     plan = BuildPlan(found.inputs, corpus.videos(), progress, execution.retry_failed)

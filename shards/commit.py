@@ -16,7 +16,7 @@ import pyarrow as pa
 from .base.errors import PatchtrailError, UsageError
 from .base.settings import require_unchanged
 from .corpus import MANIFEST, WORK, Corpus
-from .format.records import FORMAT, STREAMS, Generation, Shard, Video, checksum
+from .format.records import STREAMS, Generation, Shard, Video, checksum
 from .format.tables import shard_table, to_parquet, video_table
 from .storage import stray_file
 from .storage.disk import is_staging
@@ -129,5 +129,5 @@ def commit_name(number: int) -> str:
 
 def _manifest(corpus: Corpus) -> bytes:
     generations = [asdict(generation) for generation in corpus.generations]
-    manifest = {"format": FORMAT, "settings": corpus.settings, "generations": generations}
+    manifest = {"format": corpus.format, "settings": corpus.settings, "generations": generations}
     return json.dumps(manifest, indent=2).encode() + b"\n"

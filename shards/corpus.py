@@ -1,7 +1,7 @@
 """Read a committed corpus."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, Self
@@ -11,9 +11,9 @@ import pyarrow as pa
 import xxhash
 
 from .base.errors import PatchtrailError, UsageError
-from .base.settings import require_readable_format
 from .format.records import FORMAT, Generation, Sample, Shard, Stream, clip_members, track_members
 from .format.tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
+from .format.upgrade import upgrade_manifest, upgrade_videos
 from .storage import open_store, read_if_present
 from .storage.store import Location, Store
 
@@ -28,6 +28,8 @@ class Corpus:
     store: Store
     settings: dict[str, Any]
     generations: tuple[Generation, ...]
+    format: int = field(default=FORMAT, compare=False)
+    """As stored. The records are today's whatever it is."""
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -44,10 +46,9 @@ class Corpus:
         if content is None:
             return None
         try:
-            manifest = json.loads(content)
-            require_readable_format(manifest["format"], FORMAT, store.url)
+            manifest = upgrade_manifest(json.loads(content), store.url)
             generations = tuple(Generation(**generation) for generation in manifest["generations"])
-            return cls(store, manifest["settings"], generations)
+            return cls(store, manifest["settings"], generations, manifest["format"])
         except UsageError:
             raise
         except (KeyError, TypeError) as error:
@@ -77,7 +78,7 @@ class Corpus:
 
     def videos(self) -> pa.Table:
         """A row for each input. Later word on the same bytes, or on a failed source, replaces earlier."""
-        tables = [self.table(generation.videos_table) for generation in self.generations]
+        tables = [upgrade_videos(self.table(generation.videos_table), VIDEO_SCHEMA) for generation in self.generations]
         if len(tables) == 1:
             return tables[0]
         rows = pa.concat_tables([VIDEO_SCHEMA.empty_table(), *tables])

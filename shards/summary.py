@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .corpus import Corpus
-from .format.records import DROPS, FORMAT, STATUSES, STREAMS
+from .format.records import DROPS, STATUSES, STREAMS
 
 FAILURES_SHOWN = 10
 
@@ -40,7 +40,7 @@ class Summary:
         triplets, clips = (sum(shard.samples for shard in corpus.shards_of(stream)) for stream in STREAMS)
         return cls(
             corpus=corpus.store.url,
-            format=FORMAT,
+            format=corpus.format,
             generations=len(corpus.generations),
             videos={status: counts[status] for status in STATUSES},
             passed_over=corpus.generations[-1].passed_over,

@@ -12,6 +12,8 @@ from .base.progress import Meter, silent
 from .commit import CATALOG, commit_name
 from .corpus import Corpus, checksum_in
 from .format.records import Shard, checksum
+from .format.tables import VIDEO_SCHEMA
+from .format.upgrade import upgrade_videos
 from .storage import read_if_present
 from .storage.store import Store
 
@@ -46,8 +48,8 @@ def _check_catalog(corpus: Corpus) -> str | None:
     content = read_if_present(corpus.store, CATALOG)
     if content is None:
         return f"{CATALOG}: missing (any build into the corpus writes it again)"
-    with contextlib.suppress(pa.ArrowException, OSError, UnicodeError):
-        if pq.ParquetFile(pa.BufferReader(content)).read().equals(corpus.videos()):
+    with contextlib.suppress(pa.ArrowException, OSError, UnicodeError, KeyError):
+        if upgrade_videos(pq.ParquetFile(pa.BufferReader(content)).read(), VIDEO_SCHEMA).equals(corpus.videos()):
             return None
     return f"{CATALOG}: damaged (delete it, and any build into the corpus writes it again)"
 

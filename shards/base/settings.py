@@ -20,11 +20,7 @@ def require_within(settings: object, **bounds: tuple[float, float]) -> None:
 
 def require_unchanged(stored: Mapping[str, Any], asked: Mapping[str, Any], place: str) -> None:
     """Refuse to continue the work stored at `place` under other settings."""
-    changes = [
-        f"{flag(name)} {stored[name]}, not {value}"
-        for name, value in asked.items()
-        if name in stored and stored[name] != value
-    ]
+    changes = [f"{flag(name)} {stored[name]}, not {value}" for name, value in asked.items() if stored[name] != value]
     if changes:
         raise UsageError(f"{place} was begun with {'; '.join(changes)}: keep its settings, or choose another --out")
 

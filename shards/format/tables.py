@@ -1,7 +1,6 @@
 """Records as Parquet tables, and back."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,14 +9,47 @@ from ..base.errors import PatchtrailError
 from ..storage.store import Store
 from .records import DROPS, Shard, Video, checksum
 
+# Spelled out, since they are stored: a change here needs its line in upgrade.py.
 VIDEO_SCHEMA = pa.schema(
-    dict.fromkeys(("video", "source", "status", "reason"), pa.string())
-    | {"frames": pa.int64(), "seconds": pa.float64()}
-    | dict.fromkeys(("width", "height", "triplets", "clips"), pa.int64())
-    | {f"dropped_{reason}": pa.int64() for reason in DROPS}
-    | {"bytes": pa.int64(), "stamp": pa.string()}
+    {
+        "video": pa.string(),
+        "source": pa.string(),
+        "status": pa.string(),
+        "reason": pa.string(),
+        "frames": pa.int64(),
+        "seconds": pa.float64(),
+        "width": pa.int64(),
+        "height": pa.int64(),
+        "triplets": pa.int64(),
+        "clips": pa.int64(),
+        "dropped_cut": pa.int64(),
+        "dropped_few_frames": pa.int64(),
+        "dropped_lost": pa.int64(),
+        "dropped_left_frame": pa.int64(),
+        "dropped_pinned": pa.int64(),
+        "dropped_changed": pa.int64(),
+        "dropped_identical": pa.int64(),
+        "dropped_repeat": pa.int64(),
+        "dropped_cap": pa.int64(),
+        "dropped_no_negative": pa.int64(),
+        "dropped_still_clip": pa.int64(),
+        "dropped_uneven_clip": pa.int64(),
+        "bytes": pa.int64(),
+        "stamp": pa.string(),
+    }
 )
-SHARD_SCHEMA = pa.schema({column.name: pa.int64() if column.type is int else pa.string() for column in fields(Shard)})
+SHARD_SCHEMA = pa.schema(
+    {
+        "stream": pa.string(),
+        "path": pa.string(),
+        "samples": pa.int64(),
+        "audible": pa.int64(),
+        "bytes": pa.int64(),
+        "checksum": pa.string(),
+        "index_checksum": pa.string(),
+        "table_checksum": pa.string(),
+    }
+)
 
 
 def video_table(videos: Sequence[Video]) -> pa.Table:

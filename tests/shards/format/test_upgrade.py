@@ -1,0 +1,51 @@
+"""A format can grow, and what lacks the new parts still opens."""
+
+import json
+import shutil
+from dataclasses import fields
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from corpora import contents, rows_of
+
+from patchtrail.pipeline.settings import BuildSettings
+from patchtrail.shards.format.records import DROPS, checksum
+from patchtrail.shards.format.tables import VIDEO_SCHEMA
+from patchtrail.shards.format.upgrade import SETTINGS_IF_ABSENT
+
+
+def edit_manifests(corpus, edit):
+    for path in (corpus / "manifest.json", corpus / "generations/0/commit.json"):
+        manifest = json.loads(path.read_text())
+        edit(manifest)
+        path.write_text(json.dumps(manifest))
+
+
+def test_every_setting_has_a_value_for_older_corpora_and_every_drop_a_column():
+    assert list(SETTINGS_IF_ABSENT) == [field.name for field in fields(BuildSettings)]
+    assert {f"dropped_{reason}" for reason in DROPS} == {n for n in VIDEO_SCHEMA.names if n.startswith("dropped_")}
+
+
+def test_a_setting_that_the_manifest_lacks_is_still_checked(corpus, videos, tmp_path, patchtrail):
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    edit_manifests(copy, lambda manifest: manifest["settings"].pop("subjects"))
+    patchtrail("build", videos, "--out", copy, "--subjects", "any").refused("--subjects moving, not any")
+    assert "Nothing new" in patchtrail("build", videos, "--out", copy, "--subjects", "moving").ok().out
+
+
+def test_a_corpus_from_before_a_reason_existed_opens_verifies_and_grows(videos, tmp_path, patchtrail):
+    patchtrail("build", videos / "0.mp4", "--out", tmp_path, "--workers", 0, "--patch-size", 16).ok()
+    sink = pa.BufferOutputStream()
+    pq.write_table(pq.read_table(tmp_path / "videos.parquet").drop_columns("dropped_cut"), sink)
+    older = sink.getvalue().to_pybytes()
+    name = f"generations/0/videos-{checksum(older)}.parquet"
+    for path in (tmp_path / name, tmp_path / "videos.parquet"):
+        path.write_bytes(older)
+    edit_manifests(tmp_path, lambda manifest: manifest["generations"][0].update(videos_table=name))
+
+    before = contents(tmp_path)
+    assert json.loads(patchtrail("inspect", tmp_path, "--json").ok().out)["dropped"]["cut"] == 0
+    assert patchtrail("verify", tmp_path).ok() and contents(tmp_path) == before
+    patchtrail("build", videos / "1.mp4", "--out", tmp_path, "--workers", 0).ok()
+    assert [row["dropped_cut"] > 0 for row in rows_of(tmp_path).values()] == [False, True]
+    patchtrail("verify", tmp_path).ok()
