@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rich import filesize
+
 from ..shards.format.records import CLIP_DROPS, TRACK_DROPS
 from .terminal import printable
 
@@ -17,11 +19,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-
-
-def in_bytes(count: float) -> str:
-    power = min((len(str(int(count))) - 1) // 3, 5)
-    return f"{count / 1000**power:.1f} {' kMGTP'[power].strip()}B"
 
 
 def in_hours(hours: float) -> str:
@@ -40,7 +37,7 @@ def summary_text(summary: "Summary") -> str:
         "passed over": [f"{summary.passed_over:,} other file(s)"] * bool(summary.passed_over),
         "footage": [in_hours(summary.hours)],
         "samples": [f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"],
-        "stored": [f"{in_bytes(summary.bytes)} in {summary.shards:,} shard(s)"],
+        "stored": [f"{filesize.decimal(summary.bytes)} in {summary.shards:,} shard(s)"],
         "negatives": ["only one video had tracks at first, so its negatives are its other tracks"]
         * summary.own_negatives,
         "tracks dropped": drops(TRACK_DROPS),
@@ -54,11 +51,13 @@ def summary_text(summary: "Summary") -> str:
 def estimate_text(estimate: "Estimate", videos: int, video_bytes: int, passed_over: int) -> str:
     return _labelled_lines(
         {
-            "would read": [f"{videos:,} video(s), {in_bytes(video_bytes)}; {passed_over:,} other file(s) passed over"],
+            "would read": [
+                f"{videos:,} video(s), {filesize.decimal(video_bytes)}; {passed_over:,} other file(s) passed over"
+            ],
             "footage": [f"about {in_hours(estimate.footage_hours)}"],
             "CPU": [f"about {estimate.cpu_hours:,.4f} CPU hours"],
             "samples": [f"about {estimate.triplets:,.0f} triplets and {estimate.clips:,.0f} clips"],
-            "stored": [f"about {in_bytes(estimate.bytes)}"],
+            "stored": [f"about {filesize.decimal(round(estimate.bytes))}"],
         }
     )
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import jinja2
 from PIL import Image
+from rich import filesize
 
 from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus
 from ...shards.storage import is_url, open_store
 from ...shards.storage.disk import DiskStore
 from ...train.runs.config import Run
-from ..text import in_bytes, in_hours
+from ..text import in_hours
 
 
 def write_report(location: str, out: Path) -> None:
@@ -31,7 +32,7 @@ def write_report(location: str, out: Path) -> None:
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    pages.filters.update(inline=_inline, in_bytes=in_bytes, in_hours=in_hours, grouped="{:,}".format)
+    pages.filters.update(inline=_inline, in_bytes=filesize.decimal, in_hours=in_hours, grouped="{:,}".format)
     DiskStore(out.parent).write(out.name, pages.get_template(template).render(facts).encode(errors="replace"))
 
 

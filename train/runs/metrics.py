@@ -3,13 +3,11 @@
 import contextlib
 import json
 import os
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tensorboard.compat.proto import event_pb2
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from torch.utils.tensorboard import SummaryWriter
 
 METRICS = "metrics.jsonl"
 EVENTS = "tensorboard"
@@ -25,16 +23,15 @@ class MetricsLog:
         self._last_step = next((line["step"] for line in _parsed(reversed(whole.splitlines()))), 0)
         self._file = (run / METRICS).open("ab")
         self._file.truncate(len(whole))
-        self._events = EventFileWriter(str(run / EVENTS), flush_secs=10)
+        self._events = SummaryWriter(str(run / EVENTS), flush_secs=10)
 
     def write(self, step: int, values: dict[str, float]) -> None:
         if step <= self._last_step:  # logged before a kill, after the checkpoint that we went on from
             return
         self._file.write(json.dumps({"step": step, **values}).encode() + b"\n")
         self._file.flush()
-        messages: Any = event_pb2  # protobuf's classes are made at import, out of a type checker's sight
-        scalars = [{"tag": name, "simple_value": value} for name, value in values.items()]
-        self._events.add_event(messages.Event(wall_time=time.time(), step=step, summary={"value": scalars}))
+        for name, value in values.items():
+            self._events.add_scalar(name, value, step)
 
     def sync(self) -> None:
         os.fsync(self._file.fileno())
