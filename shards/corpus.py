@@ -11,7 +11,7 @@ import pyarrow as pa
 import xxhash
 
 from .base.errors import PatchtrailError, UsageError
-from .format.records import FORMAT, Generation, Sample, Shard, Stream, clip_members, track_members
+from .format.records import FORMAT, STREAMS, Generation, Sample, Shard, Stream, clip_members, track_members
 from .format.tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
 from .format.upgrade import upgrade_manifest, upgrade_videos
 from .storage import open_store, read_if_present
@@ -68,6 +68,8 @@ class Corpus:
         return shard_records(pa.concat_tables([SHARD_SCHEMA.empty_table(), *tables]))
 
     def shards_of(self, stream: Stream) -> list[Shard]:
+        if stream not in STREAMS:
+            raise UsageError(f"there is no stream {stream!r}: choose {' or '.join(STREAMS)}")
         return [shard for shard in self.shards if shard.stream == stream]
 
     def pictures_of(self, stream: Stream) -> tuple[str, ...]:

@@ -49,11 +49,10 @@ def summary_text(summary: "Summary") -> str:
 
 
 def estimate_text(estimate: "Estimate", videos: int, video_bytes: int, passed_over: int) -> str:
+    others = f"{passed_over:,} other file(s) passed over"
     return _labelled_lines(
         {
-            "would read": [
-                f"{videos:,} video(s), {filesize.decimal(video_bytes)}; {passed_over:,} other file(s) passed over"
-            ],
+            "would read": [f"{videos:,} video(s), {filesize.decimal(video_bytes)}; {others}"],
             "footage": [f"about {in_hours(estimate.footage_hours)}"],
             "CPU": [f"about {estimate.cpu_hours:,.4f} CPU hours"],
             "samples": [f"about {estimate.triplets:,.0f} triplets and {estimate.clips:,.0f} clips"],

@@ -11,7 +11,7 @@ import xxhash
 
 from ..base.errors import PatchtrailError, UsageError
 from ..corpus import Corpus
-from ..format.records import STREAMS, Shard, Stream
+from ..format.records import Shard, Stream
 from ..format.tables import read_table
 from ..storage import is_url
 from ..storage.store import Store
@@ -48,11 +48,9 @@ class Feed:
     def __init__(
         self, corpus: Corpus, stream: Stream, views: Views, batch_size: int, seed: int, sound: bool = False
     ) -> None:
-        if stream not in STREAMS:
-            raise UsageError(f"there is no stream {stream!r}: choose {' or '.join(STREAMS)}")
+        self._store, self._shards = corpus.store, corpus.shards_of(stream)
         if sound and stream != "clips":
             raise UsageError("only clips have sound: choose the stream `clips`")
-        self._store, self._shards = corpus.store, corpus.shards_of(stream)
         self._sound = sound
         self._pictures = corpus.pictures_of(stream)
         self._first_choice, self._choices = self._resolve(views)

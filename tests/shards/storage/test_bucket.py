@@ -10,9 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
 import pytest
-from corpora import shard_bytes
+from corpora import contents, samples_of, shard_bytes
 from moto.server import ThreadedMotoServer
+from torch.utils.data import DataLoader
 
+from patchtrail.shards import open_webdataset
 from patchtrail.shards.storage import open_store
 
 SMALL = ("--workers", 0, "--patch-size", 32, "--clip-size", 32)
@@ -97,6 +99,16 @@ def test_a_corpus_in_a_bucket_is_built_inspected_verified_and_trained_on(bucket,
     assert "Nothing new" in patchtrail("build", f"{bucket}/videos", "--out", f"{bucket}/corpus", *SMALL).ok().out
     everything = b"".join(stored(f"{bucket}/corpus").values()) + (tmp_path / "config.toml").read_bytes()
     assert b"test-secret" not in everything and b"test-key-id" not in everything
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_webdataset_reads_a_corpus_in_a_bucket(bucket, corpus, workers):
+    for name, content in contents(corpus).items():
+        open_store(f"{bucket}/corpus").write(name, content)
+    read = DataLoader(
+        open_webdataset(f"{bucket}/corpus", "clips"), batch_size=None, num_workers=workers, timeout=30 * workers
+    )
+    assert [each["f03.jpg"] for each in read] == [each["f03.jpg"] for each in samples_of(corpus, "clips")]
 
 
 def test_objects_globs_and_lists_name_videos_past_the_thousandth_key(bucket, patchtrail, tmp_path):

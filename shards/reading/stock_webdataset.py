@@ -1,0 +1,44 @@
+"""A corpus as a stock WebDataset. Nothing else imports this module, because `webdataset` imports torch."""
+
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from webdataset.cache import FileCache, StreamingOpen
+from webdataset.compat import WebDataset
+from webdataset.gopen import Pipe
+
+from .. import storage
+from ..base.errors import UsageError
+from ..corpus import Corpus
+from ..format.records import Stream
+from ..storage.store import Location
+
+
+def open_webdataset(corpus: Location, stream: Stream = "triplets", **options: Any) -> WebDataset:
+    """A `webdataset.WebDataset` over exactly the committed shards of one stream.
+
+    Args:
+        corpus: A path, or an s3:// or gs:// URL.
+        stream: "triplets" or "clips".
+        options: For `WebDataset`, such as `shardshuffle` (off unless given) or `nodesplitter`. Nothing is cached.
+    """
+    opened = Corpus.open(corpus)
+    shards = [f"{opened.store.url}/{shard.path}" for shard in opened.shards_of(stream)]
+    if not shards:
+        raise UsageError(f"{opened.store.url} has no {stream}: choose the other stream, or build from more videos")
+    dataset = WebDataset(shards, **{"shardshuffle": False} | options)
+    # Its own opener knows nothing of our buckets, and takes a `#` or `?` in a path for the end of it.
+    openers = StreamingOpen | FileCache
+    dataset.pipeline = [_open_shards if isinstance(stage, openers) else stage for stage in dataset.pipeline]
+    return dataset
+
+
+def _open_shards(sources: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A bucket is read by a child process, because its client hangs in a DataLoader's forked workers."""
+    for source in sources:
+        url = source["url"]
+        copy = [sys.executable, "-P", "-m", storage.__name__, url]
+        with Pipe(copy, mode="rb", ignore_status=[-signal.SIGPIPE]) if storage.is_url(url) else open(url, "rb") as file:
+            yield source | {"stream": file}
