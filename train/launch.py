@@ -7,8 +7,8 @@ import os
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -22,11 +22,13 @@ from .augment import Augment
 from .data.labels import Labels
 from .data.pictures import Preprocessing
 from .encoders import make_encoder
+from .encoders.output_layer import OutputLayer
 from .loader import Loader
 from .loop import Trainer
 from .model import Model
 from .objectives import find_objective
 from .objectives.base import Objective
+from .objectives.constants import resolve_constants
 from .runs import checkpoints
 from .runs.config import Origin, Run
 from .settings import TrainSettings
@@ -37,15 +39,20 @@ log = logging.getLogger(__name__)
 VISIBILITY_MARKER = "visible"
 
 
-def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter = silent) -> str | None:
-    """Returns a line on how it ended, on the leading rank only."""
+class Outcome(NamedTuple):
+    run: Run
+    trained: bool
+    """False if the run had already finished."""
+    is_leader: bool
+
+
+def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter = silent) -> Outcome:
     with join_world() as world, contextlib.ExitStack() as stack:
+        stack.enter_context(torch.random.fork_rng([world.device] if world.device.type == "cuda" else []))
         with world.together():
-            objective = find_objective(settings.objective)
-            run, labels = describe(Corpus.open(corpus), out, settings, objective)
-            trainer = make_trainer(run, objective, labels, world)
-            loader_from = partial(make_loader, run, objective, world)
-            loader = loader_from(0)  # it refuses a corpus that will not do, before anything is written
+            trainer = prepare(Corpus.open(corpus), out, settings, world)
+            run = trainer.run
+            loader = make_loader(trainer, world)  # it refuses a corpus that will not do, before anything is written
             if world.is_leader:
                 run.require_continuable()
                 stack.enter_context(_locked(run.folder))
@@ -54,67 +61,81 @@ def train(corpus: Location, out: Location, settings: TrainSettings, meter: Meter
         with world.together():
             if checkpoint := checkpoints.latest(run.folder, quiet=not world.is_leader):
                 trainer.restore(checkpoint)
-                loader = loader_from(trainer.step)
+                loader = make_loader(trainer, world)
             del checkpoint
         if len(set(world.exchange(trainer.step))) > 1:
             raise PatchtrailError(f"the ranks see different checkpoints in {run.folder}: check the shared volume")
 
         if trainer.step >= settings.steps:
-            return f"{run.folder} has already finished its {settings.steps} steps" if world.is_leader else None
+            return Outcome(run, False, world.is_leader)
         if world.is_leader:
             where = torch.cuda.get_device_name(world.device) if world.device.type == "cuda" else "CPU"
             log.info("decoder: %s; device: %s (%s); ranks: %d", loader.decoder, world.device, where, world.size)
             log.info("%s from step %d of %d", "resuming" if trainer.step else "starting", trainer.step, settings.steps)
+        stack.callback(setattr, torch.backends.cudnn, "benchmark", torch.backends.cudnn.benchmark)
         torch.backends.cudnn.benchmark = True
         try:
             trainer.train(loader, meter if world.is_leader else silent)
         except torch.OutOfMemoryError:
             raise PatchtrailError(f"{world.device} ran out of memory: lower --batch-size or --image-size") from None
-        return f"{run.folder} has finished its {settings.steps} steps" if world.is_leader else None
+        return Outcome(run, True, world.is_leader)
 
 
-def make_trainer(run: Run, objective: type[Objective], labels: Labels | None, world: World) -> Trainer:
-    settings = run.settings
+def prepare(corpus: Corpus, out: Location, settings: TrainSettings, world: World) -> Trainer:
+    """The trainer that these arguments ask for, at step 0. Its run has its defaults filled in, and is not saved."""
+    stored, kind = Run.find(out), find_objective(settings.objective)
+    settings = _resolved(settings, kind, stored)
+    corpus = corpus.first(stored.origin.generations) if stored else corpus
+    origin = Origin(corpus.store.url, len(corpus.generations), corpus.generations[-1].shards_table)
+    labels = None
+    if settings.labelled:
+        labels = Labels(Path(settings.labelled), Preprocessing(settings.image_size, settings.monochrome))
+        origin = replace(origin, classes=labels.classes, labels_checksum=labels.checksum)
+
     encoder = make_encoder(settings.encoder, settings.image_size, settings.seed)
-    model = Model(encoder, objective(encoder.features), len(run.origin.classes), settings.objective_weight, world)
-    return Trainer(run, model, labels, _augment(objective, settings), world)
+    objective = kind(encoder.features, **settings.set)
+    if objective.stream == "clips" and objective.views == Objective.views:
+        raise UsageError(
+            f"{settings.objective} takes clips, and has the views of a triplet: set `views` to a number of frames"
+        )
+    model = Model(encoder, objective, len(origin.classes), settings.objective_weight, world)
+    name = objective.output_layer_name
+    output_layer = OutputLayer.of(objective, name, encoder.features) if name else None
+    run = Run(Path(out).expanduser().absolute(), settings, origin, output_layer)
+    return Trainer(run, model, labels, _augment(kind, settings), world)
 
 
-def make_loader(run: Run, objective: type[Objective], world: World, start_step: int) -> Loader:
-    settings = run.settings
+def make_loader(trainer: Trainer, world: World) -> Loader:
+    """The batches from the trainer's step on."""
+    settings, origin, objective = trainer.run.settings, trainer.run.origin, trainer.model.objective
     return Loader(
-        run.origin.corpus,
+        origin.corpus,
         stream=objective.stream,
         batch_size=settings.batch_size,
         image_size=settings.image_size,
         seed=settings.seed,
-        start_step=start_step,
+        start_step=trainer.step,
         rank=world.rank,
         world_size=world.size,
         views=objective.views,
-        augment=_augment(objective, settings),
+        augment=trainer.augment,
         sound=objective.sound,
-        generations=run.origin.generations,
+        generations=origin.generations,
         decoder=settings.decoder,
         device=world.device,
     )
 
 
-def describe(
-    corpus: Corpus, out: Location, settings: TrainSettings, objective: type[Objective]
-) -> tuple[Run, Labels | None]:
-    """The run that these arguments ask for, with every default filled in."""
-    stored = Run.find(out)
-    corpus = corpus.first(stored.origin.generations) if stored else corpus
-    origin = Origin(corpus.store.url, len(corpus.generations), corpus.generations[-1].shards_table)
-    defaults = {name: getattr(objective.augment, name) for name in ("min_crop", "colour_jitter")}
-    settings = replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
-    labels = None
-    if settings.labelled:
-        settings = replace(settings, labelled=os.path.abspath(os.path.expanduser(settings.labelled)))
-        labels = Labels(Path(settings.labelled), Preprocessing(settings.image_size, settings.monochrome))
-        origin = replace(origin, classes=labels.classes, labels_checksum=labels.checksum)
-    return Run(Path(out).expanduser().absolute(), settings, origin), labels
+def _resolved(settings: TrainSettings, objective: type[Objective], stored: Run | None) -> TrainSettings:
+    same_objective = stored and stored.settings.objective == settings.objective
+    given = {**(stored.settings.set if stored and same_objective else {}), **settings.set}
+    return replace(
+        settings,
+        set=resolve_constants(objective, settings.objective, given),
+        labelled=settings.labelled and os.path.abspath(os.path.expanduser(settings.labelled)),
+        min_crop=objective.augment.min_crop if settings.min_crop is None else settings.min_crop,
+        colour_jitter=objective.augment.colour_jitter if settings.colour_jitter is None else settings.colour_jitter,
+    )
 
 
 def _augment(objective: type[Objective], settings: TrainSettings) -> Augment:

@@ -6,7 +6,7 @@ import logging
 import os
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -49,6 +49,11 @@ class Batch:
     """[samples][views]: as `videos`, but a negative has its own."""
     sounds: torch.Tensor | None = None
     """[samples, time]: 16 kHz, between -1 and 1, if sound was asked for."""
+    boxes: torch.Tensor = field(default_factory=torch.Tensor)
+    """[samples, views, 4]: each view's x, y, width and height in its video, before augmentation.
+
+    A clip's frame is whole, and its box is that of the stored picture.
+    """
 
 
 class Loader:
@@ -145,6 +150,7 @@ class Loader:
             valid=torch.from_numpy(np.array([item.members is not None for item in items])),
             view_videos=[list(item.videos) for item in items],
             sounds=self._sounds(items) if self._sound_length else None,
+            boxes=torch.from_numpy(np.array([item.boxes for item in items], np.float32)).unflatten(1, (-1, 4)),
         )
 
     def _sounds(self, items: list[Item]) -> torch.Tensor:

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import math
-import signal
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -11,15 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.parallel import DistributedDataParallel
 
-from ..shards.base.errors import STOP_SIGNALS, PatchtrailError, Stopped
+from ..shards.base.errors import PatchtrailError, Stopped
 from ..shards.base.progress import Meter
+from ..shards.base.signals import handling_stops
 from ..shards.reading.order import TORCH, uniform
 from .augment import Augment
 from .data.labels import Labels
 from .loader import Batch
-from .model import Model, StepInput
+from .model import Facts, Model, StepInput
+from .objectives import BUILT_IN
 from .runs import checkpoints
 from .runs.checkpoints import Checkpoint
 from .runs.config import Run
@@ -42,13 +42,12 @@ class RankStatus(NamedTuple):
 
     failure: PatchtrailError | None
     signal: int
-    valid: np.ndarray = np.empty(0, bool)
-    videos: np.ndarray = np.empty(0, np.int64)
+    facts: Facts | None = None
 
 
 class Trainer:
     def __init__(self, run: Run, model: Model, labels: Labels | None, augment: Augment, world: World) -> None:
-        self._run, self._labels, self._augment, self._world = run, labels, augment, world
+        self.run, self._labels, self.augment, self._world = run, labels, augment, world
         self.model = model.to(world.device)
         self.model.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         if run.settings.compile:
@@ -68,20 +67,20 @@ class Trainer:
 
     def train(self, loader: Iterable[Batch], meter: Meter) -> None:
         """From `self.step`, which is where `loader` must start, to the end or a signal."""
-        settings, world = self._run.settings, self._world
-        forward = DistributedDataParallel(self.model) if world.size > 1 else self.model
-        metrics = MetricsLog(self._run.folder) if world.is_leader else None
+        settings, world = self.run.settings, self._world
+        forward = world.parallel(self.model, settings.objective not in BUILT_IN or not settings.objective_weight)
+        metrics = MetricsLog(self.run.folder) if world.is_leader else None
         monitor = Monitor(metrics, settings.batch_size, world.device)
         batches = iter(loader)
         with contextlib.ExitStack() as stack:
             stack.enter_context(contextlib.closing(metrics) if metrics else contextlib.nullcontext())
-            stack.enter_context(self._noting_signals())
+            stack.enter_context(handling_stops(self._note_signal))
             advance = stack.enter_context(meter("Training", settings.steps, self.step))
             while self.step < settings.steps:
                 inputs, waited, stop = self._next_input(batches, monitor)
                 rate = learning_rate(self.step, settings.steps, settings.learning_rate)
                 self.step += 1
-                if inputs.valid.sum() >= 2:  # or else damage has left nothing to compare, and there is no loss
+                if inputs.facts.valid.sum() >= 2:  # or else damage has left nothing to compare, and there is no loss
                     loss, codes = self._learn(forward, inputs, rate)
                     monitor.count(loss, waited)
                     if self.step % settings.log_every == 0 or self.step == settings.steps:
@@ -97,9 +96,11 @@ class Trainer:
             group["lr"] = rate
         loss, codes = forward(inputs)
         self._optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), GRADIENT_NORM_LIMIT)
-        self._optimiser.step()
+        if loss.requires_grad:
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), GRADIENT_NORM_LIMIT)
+            self._optimiser.step()
+        self.model.after_step(self.step / self.run.settings.steps)
         return loss, codes
 
     def _next_input(self, batches: Iterator[Batch], monitor: Monitor) -> tuple[StepInput, float, int]:
@@ -107,35 +108,34 @@ class Trainer:
 
         Whatever may fail on one rank alone is done here, before the exchange that tells the others.
         """
-        settings, batch, waited = self._run.settings, None, 0.0
+        settings, batch, waited = self.run.settings, None, 0.0
         try:
             monitor.collect()
             started = time.perf_counter()
             batch = next(batches)
             waited = time.perf_counter() - started
-            videos = np.array([[int(video[:15], 16) for video in views] for views in batch.view_videos])
-            own = RankStatus(None, self._signal, batch.valid.numpy(), videos)
+            own = RankStatus(None, self._signal, Facts.of(batch))
         except PatchtrailError as error:
             own = RankStatus(error, self._signal)
-        failures, signals, valid, videos = zip(*self._world.exchange(own))
+        failures, signals, shares = zip(*self._world.exchange(own))
         if batch is None or any(failures):
             raise next(filter(None, failures))
-        valid, videos = (torch.from_numpy(np.concatenate(column)) for column in (valid, videos))
-        self._count_damage(int((~valid).sum()))
+        facts = Facts(*map(np.concatenate, zip(*shares)))
+        self._count_damage(int((~facts.valid).sum()))
         seed = int(uniform(1, settings.seed, TORCH, self.step)[0] * 2**48)
         labelled = self._labels and self._labels.draw(
-            self.step, settings.seed, settings.batch_size, self._augment, self._world
+            self.step, settings.seed, settings.batch_size, self.augment, self._world
         )
-        return StepInput(batch, videos, valid, self.step / settings.steps, seed, labelled), waited, max(signals)
+        return StepInput(batch, facts, self.step / settings.steps, seed, labelled), waited, max(signals)
 
     def _count_damage(self, damaged: int) -> None:
         self._damaged += damaged
         self._lately_damaged.append(damaged)
-        lately, read = sum(self._lately_damaged), len(self._lately_damaged) * self._run.settings.batch_size
+        lately, read = sum(self._lately_damaged), len(self._lately_damaged) * self.run.settings.batch_size
         if lately > DAMAGED_SHARE * read + DAMAGED_SLACK:
             raise PatchtrailError(
                 f"{lately} of the last {read} samples were damaged, above the limit of {DAMAGED_SHARE:.0%}: "
-                f"restore the shards that `patchtrail verify {self._run.origin.corpus}` names"
+                f"restore the shards that `patchtrail verify {self.run.origin.corpus}` names"
             )
 
     def _checkpoint(self, monitor: Monitor, metrics: MetricsLog | None) -> None:
@@ -149,21 +149,11 @@ class Trainer:
             if metrics:
                 checkpoint = Checkpoint.of(self.model, self._optimiser, self.step, self._damaged)
                 metrics.sync()
-                checkpoints.save(self._run.folder, checkpoint)
+                checkpoints.save(self.run.folder, checkpoint)
 
-    @contextlib.contextmanager
-    def _noting_signals(self) -> Iterator[None]:
+    def _note_signal(self, number: int) -> None:
         """A signal only sets a flag, so that the step in hand finishes and the ranks stop on the same one."""
-
-        def note(number: int, _: object) -> None:
-            self._signal = number
-
-        before = {number: signal.signal(number, note) for number in STOP_SIGNALS}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
+        self._signal = number
 
 
 def learning_rate(step: int, steps: int, peak: float) -> float:

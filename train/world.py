@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import torch
-from torch import distributed
+from torch import distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from ..shards.base.errors import PatchtrailError, UsageError
 
@@ -44,6 +45,10 @@ class World:
         for error in self.exchange(failure):
             if error:
                 raise failure or error
+
+    def parallel(self, model: nn.Module, may_skip_parameters: bool) -> nn.Module:
+        """`model`, with its gradients averaged over the ranks. To allow for unused ones costs a search each step."""
+        return DistributedDataParallel(model, find_unused_parameters=may_skip_parameters) if self.size > 1 else model
 
     def gather(self, rows: torch.Tensor) -> torch.Tensor:
         """Every rank's rows, in rank order. Gradients flow back to this rank's."""

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import os
 import secrets
-import signal
 import socket
 import tempfile
 import time
@@ -15,7 +14,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ...shards.base.cpus import available_cpus
-from ...shards.base.errors import STOP_SIGNALS, PatchtrailError, StorageError, UsageError
+from ...shards.base.errors import PatchtrailError, StorageError, UsageError
+from ...shards.base.signals import deferring_stops
 from ...shards.storage import is_url
 from ...shards.storage.store import Store
 from .executor import Crash, Item, Result
@@ -65,6 +65,7 @@ def connect(workers: int | None, address: str | None) -> Iterator["Cluster"]:
     """Start Ray on this machine, or join the cluster at `address`, for as long as the block lasts."""
     home = str(Path.home())
     with contextlib.ExitStack() as stack:
+        stack.callback(_restore_environment, dict(os.environ))
         options: dict[str, Any]
         if address is None:
             stack.enter_context(private_home())
@@ -78,7 +79,7 @@ def connect(workers: int | None, address: str | None) -> Iterator["Cluster"]:
         if not ray.is_initialized():  # otherwise the caller's Ray is used, and left running
             stack.callback(ray.shutdown)
             try:
-                with _signals_deferred():
+                with deferring_stops():  # or Ray leaves processes behind
                     ray.init(
                         address or "local",
                         include_dashboard=False,
@@ -159,6 +160,12 @@ class Cluster:
                 )
 
 
+def _restore_environment(before: dict[str, str]) -> None:
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+    os.environ.update(before)
+
+
 def _run(task: Callable[[Item], Result], item: Item, home: str | None) -> Result | PatchtrailError:
     """Our errors come back as values, so that Ray does not wrap a traceback round them."""
     if home:
@@ -206,17 +213,3 @@ def _reach(address: str) -> bool:
         raise UsageError(
             f"no Ray cluster answers at {address} ({error}): give the head's HOST:PORT, or `auto`"
         ) from None
-
-
-@contextlib.contextmanager
-def _signals_deferred() -> Iterator[None]:
-    """Let Ray finish starting, or it leaves processes behind. This also undoes its own SIGTERM handler."""
-    caught: list[int] = []
-    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if caught:
-            signal.raise_signal(caught[0])

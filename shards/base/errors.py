@@ -1,9 +1,5 @@
 """The errors that a user is meant to read. Each message is one line: the cause, then the cure."""
 
-import signal
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
 
 class PatchtrailError(Exception):
     """The work failed."""
@@ -25,8 +21,8 @@ class MissingFileError(StorageError):
     """Storage answered, and has no such file."""
 
 
-class Stopped(PatchtrailError):
-    """A signal ended the work early, at a point from which it can go on."""
+class Stopped(KeyboardInterrupt):
+    """A signal ended the work early, at a point from which it can go on. `except Exception` lets it pass."""
 
     def __init__(self, message: str, signal_number: int) -> None:
         super().__init__(message)

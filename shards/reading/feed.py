@@ -32,6 +32,8 @@ class Item(NamedTuple):
     videos: tuple[str, ...]
     """One for each view, since a negative has its own."""
     times: tuple[float, ...]
+    boxes: tuple[int, ...]
+    """Each view's x, y, width and height, end to end."""
     size: tuple[int, int]
     """The width and height of its pictures."""
     members: tuple[bytes, ...] | None
@@ -127,7 +129,8 @@ class Feed:
 
         views = rows[:, None], pictures
         names = layout.keys[rows].tolist(), layout.videos[rows, 0].tolist()
-        facts = map(_tuples, (layout.videos[views], layout.times[views], layout.sizes[rows]))
+        boxes = layout.boxes[views].reshape(len(rows), -1)
+        facts = map(_tuples, (layout.videos[views], layout.times[views], boxes, layout.sizes[rows]))
         return list(zip(*names, *facts, contents, [shard.path] * len(rows)))
 
     def _resolve(self, views: Views) -> tuple[np.ndarray, int]:
@@ -165,7 +168,7 @@ class _Layout:
         table = read_table(store, shard.table_path, shard.table_checksum)
 
         def matrix(name: str) -> np.ndarray:
-            return table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+            return table[name].combine_chunks().flatten(recursive=True).to_numpy().reshape(len(table), -1)
 
         members = table["members"].combine_chunks()
         self.first_member = members.offsets.to_numpy()
@@ -178,6 +181,9 @@ class _Layout:
         if shard.stream == "triplets":
             self.times = np.column_stack([self.times, table["negative_time"].to_numpy()])
             self.videos = np.column_stack([self.videos, table["negative_video"].to_numpy()])
+            self.boxes = np.column_stack([matrix("boxes"), matrix("negative_box")]).reshape(len(table), -1, 4)
+        else:
+            self.boxes = np.column_stack([0 * self.sizes, self.sizes])[:, None].repeat(self.times.shape[1], axis=1)
         self.rows = np.arange(len(table))
         if audible_only:
             self.rows = self.rows[table["sound"].to_numpy() == "audible"]

@@ -28,7 +28,8 @@ def open_webdataset(corpus: Location, stream: Stream = "triplets", **options: An
     shards = [f"{opened.store.url}/{shard.path}" for shard in opened.shards_of(stream)]
     if not shards:
         raise UsageError(f"{opened.store.url} has no {stream}: choose the other stream, or build from more videos")
-    dataset = WebDataset(shards, **{"shardshuffle": False} | options)
+    options.setdefault("shardshuffle", False)
+    dataset = WebDataset(shards, **options)
     # Its own opener knows nothing of our buckets, and takes a `#` or `?` in a path for the end of it.
     openers = StreamingOpen | FileCache
     dataset.pipeline = [_open_shards if isinstance(stage, openers) else stage for stage in dataset.pipeline]

@@ -35,6 +35,7 @@ def triplet(number, video, pictures=True):
         for view in VIEWS
     }
     fields = {"video": video, "times": [number, number + 0.3, number + 0.7, number + 1], "size": [24, 24]}
+    fields |= {"boxes": [[number, view, 24, 24] for view in range(4)], "negative_box": [0, 0, 9, 9]}
     return Sample(f"s{number}", fields | {"negative_video": "0" * 32, "negative_time": -1.0}, members)
 
 

@@ -1,35 +1,55 @@
-"""Run by torchrun, or alone: save each objective's loss and gradients on one global batch."""
+"""Run by torchrun, or alone: save each objective's losses and gradients on the same global batches.
+
+All is in float64, so that rounding hides nothing.
+"""
 
 import sys
 from pathlib import Path
 
+import numpy as np
 import torch
-from torch.nn.parallel import DistributedDataParallel
+from wide_objectives import NAMES
 
 from patchtrail.train import Batch
 from patchtrail.train.encoders import make_encoder
-from patchtrail.train.model import Model, StepInput
+from patchtrail.train.model import Facts, Model, StepInput
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.world import join_world
 
 
 def losses_and_gradients(world):
     results = {}
-    for name in BUILT_IN:
-        objective, encoder = find_objective(name), make_encoder("small", 16, seed=0)
-        model = Model(encoder, objective(encoder.features), 3, 1.0, world).to(world.device)
-        views = 4 if objective.views == "all" else objective.views
-        views = views if isinstance(views, int) else len(views)
-        whole = torch.randn(12, views, 3, 16, 16), torch.randn(12, 4000), torch.randn(12, 3, 16, 16)
-        images, sounds, labelled = (each.chunk(world.size)[world.rank].to(world.device) for each in whole)
-        batch = Batch(images, [], [], None, None, [], sounds)
-        classes = (torch.arange(12) % 3).to(world.device)
-        inputs = StepInput(batch, torch.randint(5, (12, views)), torch.arange(12) != 7, 0.9, 5, (labelled, classes))
-        forward = DistributedDataParallel(model) if world.size > 1 else model
-        loss, _ = forward(inputs)
-        loss.backward()
-        results[name] = loss.item(), torch.cat([each.grad.flatten() for each in model.parameters()]).cpu()
+    for name in (*BUILT_IN, *NAMES):
+        encoder = make_encoder("small", 16, seed=0)
+        objective = find_objective(name)(encoder.features)
+        labels = name in BUILT_IN
+        model = Model(encoder, objective, 3 * labels, 1.0, world).to(world.device, torch.float64)
+        forward = world.parallel(model, name not in BUILT_IN)
+        for step in range(1 if labels else 4):
+            loss, _ = forward(step_input(objective.views, step, labels, world))
+            model.zero_grad()
+            if loss.requires_grad:
+                loss.backward()
+            model.after_step(0.5)
+            gradients = {key: each.grad for key, each in model.named_parameters()}
+            results[name, step] = {"loss": loss.detach()} | gradients | {k: v.clone() for k, v in model.named_buffers()}
     return results
+
+
+def step_input(views, step, labels, world):
+    views = 4 if views == "all" else views if isinstance(views, int) else len(views)
+    rng = np.random.default_rng(step)
+    images, sounds, labelled = (
+        torch.from_numpy(rng.normal(size=(12, *shape))).chunk(world.size)[world.rank].to(world.device)
+        for shape in ((views, 3, 16, 16), (4000,), (3, 16, 16))
+    )
+    facts = Facts(
+        np.arange(12) != 7, rng.integers(5, size=(12, views)), rng.random((12, views)), rng.random((12, views, 4))
+    )
+    classes = (torch.arange(12) % 3).to(world.device)
+    return StepInput(
+        Batch(images, [], [], None, None, [], sounds), facts, 0.9, step, (labelled, classes) if labels else None
+    )
 
 
 if __name__ == "__main__":

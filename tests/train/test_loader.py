@@ -40,6 +40,7 @@ def test_unaugmented_pictures_are_the_stored_ones(corpus, decoder):
             sample["video"],
             [sample["times"][0], sample["times"][3], sample["negative_time"]],
         )
+        assert batch.boxes[batch.keys.index(key)].tolist() == [*sample["boxes"][::3], sample["negative_box"]]
         for view, picture in zip(("anchor", "positive", "negative"), pictures):
             assert np.abs(picture - Image.open(io.BytesIO(sample[f"{view}.jpg"]))).mean() < 1.5
 
@@ -98,6 +99,7 @@ def test_sound_comes_with_audible_clips(corpus):
     stored = {each["key"]: each for each in samples_of(corpus, "clips")}
     (batch,) = take(corpus, stream="clips", sound=True)
     for key, sound in zip(batch.keys, batch.sounds):
+        assert batch.boxes[0].tolist() == [[0, 0, 85, 48]] * 8
         assert np.allclose(sound, soundfile.read(io.BytesIO(stored[key]["flac"]))[0]) and len(sound) == 12_800
 
 

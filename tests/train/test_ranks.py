@@ -38,10 +38,11 @@ def training(corpus, out):
 def test_two_ranks_give_one_ranks_loss_and_gradients(tmp_path):
     finished(*torchrun("--nproc-per-node", 2), ROOT / "tests/support/two_ranks.py", tmp_path, env=ON_CPU)
     ranks = [torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1)]
-    for name, (loss, gradients) in losses_and_gradients(World()).items():
-        for rank in ranks:
-            assert rank[name][0] == pytest.approx(loss, rel=1e-4), name
-            assert (rank[name][1] - gradients).norm() < 0.02 * gradients.norm(), name  # rounding flips a few ReLUs
+    alone = losses_and_gradients(World())
+    unused = {alone["wide_objectives:TakingTurns", step]["objective.heads.0.bias"] is None for step in range(4)}
+    assert unused == {True, False}
+    for rank in ranks:
+        torch.testing.assert_close(rank, alone, rtol=1e-8, atol=1e-10)
 
 
 def test_a_run_survives_sigterm_and_sigkill_and_a_change_of_world_size(corpus, tmp_path, patchtrail):
@@ -49,7 +50,9 @@ def test_a_run_survives_sigterm_and_sigkill_and_a_change_of_world_size(corpus, t
         return *torchrun("--nproc-per-node", 2, "--no-python"), BIN / "patchtrail", *training(corpus, out)
 
     unbroken, run = tmp_path / "unbroken", tmp_path / "run"
-    finished(*two_ranks(unbroken), env=ON_CPU)
+    with started(*two_ranks(unbroken), env=ON_CPU) as process:
+        out, err = process.communicate(timeout=300)
+    assert out.count("has finished") == 1 and "Warning" not in err, err
     with started(*two_ranks(run), env=ON_CPU) as process:
         wait_for(lambda: len(logged(run)) >= 3, process)
         patchtrail(*training(corpus, run)).refused("another process", code=1)

@@ -11,9 +11,8 @@ from ...shards.base.errors import PatchtrailError
 from ...shards.base.progress import silent
 from ...shards.corpus import Corpus
 from ...train.augment import STD
-from ...train.launch import describe, make_loader, make_trainer
+from ...train.launch import make_loader, prepare
 from ...train.loader import Batch, Loader
-from ...train.objectives.contrastive.info_nce import InfoNCE
 from ...train.runs.metrics import read_metrics
 from ...train.settings import TrainSettings
 from ...train.world import World
@@ -51,13 +50,11 @@ def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch:
     torch.backends.cudnn.benchmark = True
 
     def speed(settings: TrainSettings, cached: bool) -> float:
-        run, _ = describe(Corpus.open(corpus), scratch / f"{settings.compile}-{cached}", settings, InfoNCE)
-        run.save()
-        loader: Iterable[Batch] = make_loader(run, InfoNCE, world, 0)
-        make_trainer(run, InfoNCE, None, world).train(
-            itertools.repeat(next(iter(loader))) if cached else loader, silent
-        )
-        lines = read_metrics(run.folder)
+        trainer = prepare(Corpus.open(corpus), scratch / f"{settings.compile}-{cached}", settings, world)
+        trainer.run.save()
+        loader: Iterable[Batch] = make_loader(trainer, world)
+        trainer.train(itertools.repeat(next(iter(loader))) if cached else loader, silent)
+        lines = read_metrics(trainer.run.folder)
         warm = lines[len(lines) // 3 :]
         return len(warm) / sum(1 / line["samples_per_second"] for line in warm)
 

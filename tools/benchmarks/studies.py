@@ -8,8 +8,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 import torch
 
@@ -17,7 +18,7 @@ from ...shards.base.cpus import available_cpus
 from ...shards.storage.disk import DiskStore
 from ...train.data.class_folders import ClassFolders
 from ...train.downstream import probes
-from ...train.downstream.trained import Trained
+from ...train.downstream.trained import Trained, encode
 from ...train.launch import train
 from ...train.loader import Loader
 from ...train.objectives import BUILT_IN
@@ -46,7 +47,7 @@ class Trial(NamedTuple):
 
 
 def recipe_settings(config: Path) -> TrainSettings:
-    return TrainSettings(**{name.replace("-", "_"): value for name, value in read_config(config).items()})
+    return TrainSettings(**read_config(config, get_type_hints(TrainSettings)))
 
 
 def seeded(trial: Trial, seeds: int) -> list[Trial]:
@@ -133,7 +134,10 @@ def _scores(trial: Trial, trained: Trained) -> Scores:
     for folder in trial.probes:
         sides = (ClassFolders.scan(folder / side) for side in ("train", "test"))
         scores[folder.name] = probes.knn(
-            *(probes.code_folder(side, trained.preprocessing, {"": trained.encoder})[""] for side in sides)
+            *(
+                probes.code_folder(side, trained.preprocessing, {"": partial(encode, trained.encoder)})[""]
+                for side in sides
+            )
         )
     if trial.measures == "motion":
         loader = Loader(trial.corpus, "clips", MOTION_CLIPS, trial.settings.image_size, augment=False, device="cpu")

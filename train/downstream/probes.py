@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,6 @@ from ...shards.base.errors import UsageError
 from ..augment import normalised
 from ..data.class_folders import ClassFolders
 from ..data.pictures import Preprocessing
-from ..encoders import Encoder
 from .trained import Trained, encode
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,9 @@ LINEAR_ITERATIONS = 100
 LINEAR_PRIOR = 30.0
 """The linear probe's L2 penalty, in units of one training picture's loss."""
 
+Coder = Callable[[torch.Tensor], torch.Tensor]
+"""From 8-bit pictures to their codes."""
+
 
 class LabelledCodes(NamedTuple):
     codes: torch.Tensor
@@ -33,8 +37,14 @@ class LabelledCodes(NamedTuple):
 def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[str, Any]:
     """Accuracies from 0 to 1."""
     folders = [ClassFolders.scan(folder) for folder in (train_folder, test_folder)]
-    encoders = {"trained": trained.encoder, "untrained": trained.untrained(), "pixels": None}
-    train, test = (code_folder(folder, trained.preprocessing, encoders) for folder in folders)
+    encoders: dict[str, Coder] = {
+        "trained": partial(encode, trained.encoder),
+        "untrained": partial(encode, trained.untrained()),
+        "pixels": _pixels,
+    }
+    classes = trained.run.origin.classes
+    train = code_folder(folders[0], trained.preprocessing, encoders)
+    test = code_folder(folders[1], trained.preprocessing, encoders | ({"guess": trained.classify} if classes else {}))
     known, asked = set(train["pixels"].classes), set(test["pixels"].classes)
     if not known & asked:
         raise UsageError(f"{train_folder} and {test_folder} share no class: give their subfolders the same names")
@@ -47,23 +57,23 @@ def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[st
         name: {"knn": knn(train[name], test[name]), "linear": linear(train[name], test[name])} for name in encoders
     }
     result = scores.pop("trained")
-    if guesses := trained.classify(test["trained"].codes):
-        if unseen := asked - set(trained.run.origin.classes):
+    if classes:
+        if unseen := asked - set(classes):
             log.warning("the run's classifier does not know %s", ", ".join(sorted(unseen)))
-        result["classifier"] = _accuracy(guesses, test["trained"])
+        result["classifier"] = _accuracy([classes[number] for number in test["guess"].codes.tolist()], test["guess"])
     return result | scores
 
 
 def code_folder(
-    folder: ClassFolders, preprocessing: Preprocessing, encoders: dict[str, Encoder | None]
+    folder: ClassFolders, preprocessing: Preprocessing, encoders: dict[str, Coder]
 ) -> dict[str, LabelledCodes]:
-    """Each encoder's codes for the folder, from one reading of it. None stands for the pixels themselves."""
+    """Each encoder's codes for the folder, from one reading of it."""
     codes: dict[str, list[torch.Tensor]] = {name: [] for name in encoders}
     classes: list[str] = []
     for pictures, names in folder.chunks(preprocessing):
         classes += names
         for name, encoder in encoders.items():
-            codes[name].append(encode(encoder, pictures) if encoder else _pixels(pictures))
+            codes[name].append(encoder(pictures))
     return {name: LabelledCodes(torch.cat(chunks), classes) for name, chunks in codes.items()}
 
 

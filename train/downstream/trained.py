@@ -9,7 +9,8 @@ from ...shards.base.errors import UsageError
 from ...shards.storage.store import Location
 from ..augment import normalised
 from ..data.pictures import Preprocessing
-from ..encoders import Encoder, make_encoder
+from ..encoders import make_encoder
+from ..encoders.base import Encoder
 from ..runs import checkpoints
 from ..runs.config import Run
 
@@ -27,23 +28,23 @@ class Trained:
         if self.step < settings.steps:
             log.warning("using step %d of an unfinished run of %d", self.step, settings.steps)
         self.preprocessing = Preprocessing(settings.image_size, settings.monochrome)
-        self.encoder = self.untrained()
-        self.encoder.network.load_state_dict(checkpoint.part("encoder"))
+        self.encoder = self._backbone = self.untrained()
+        self._backbone.network.load_state_dict(checkpoint.part("encoder"))
+        if self.run.output_layer:
+            self.encoder = self.run.output_layer.appended_to(self._backbone, checkpoint.tensors)
         self._classifier = checkpoint.part("classifier")
 
     def untrained(self) -> Encoder:
-        """The encoder as it was before the first step."""
+        """The encoder as it was before the first step, with no output layer."""
         settings = self.run.settings
-        encoder = make_encoder(settings.encoder, settings.image_size, settings.seed)
+        with torch.random.fork_rng([]):
+            encoder = make_encoder(settings.encoder, settings.image_size, settings.seed)
         encoder.network.eval().requires_grad_(False)
         return encoder
 
-    def classify(self, codes: torch.Tensor) -> list[str] | None:
-        """None if the run had no labels."""
-        if not self._classifier:
-            return None
-        best = functional.linear(codes, **self._classifier).argmax(dim=1)
-        return [self.run.origin.classes[number] for number in best.tolist()]
+    def classify(self, pictures: torch.Tensor) -> torch.Tensor:
+        """Each 8-bit picture's place in the run's `classes`. Only for a run that had labels."""
+        return functional.linear(encode(self._backbone, pictures), **self._classifier).argmax(dim=1)
 
 
 def encode(encoder: Encoder, pictures: torch.Tensor) -> torch.Tensor:

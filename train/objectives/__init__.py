@@ -1,4 +1,4 @@
-"""Objectives by name. Each built-in one is a short file here, named as the objective is."""
+"""Objectives by name. Each built-in one is a short file in its family's folder, named as the objective is."""
 
 import os
 import sys
@@ -8,25 +8,28 @@ from ...shards.base.errors import UsageError
 from ..augment import Augment
 from .base import Objective
 
-BUILT_IN = {
-    "wang-gupta": "contrastive.wang_gupta:WangGupta",
-    "stavens-thrun": "contrastive.stavens_thrun:StavensThrun",
-    "mobahi": "slowness.mobahi:Mobahi",
-    "info-nce": "contrastive.info_nce:InfoNCE",
-    "audio-visual": "contrastive.audio_visual:AudioVisual",
-    "linearize": "predictive.linearize:Linearize",
-    "straighten": "slowness.straighten:Straighten",
-    "slow-features": "slowness.slow_features:SlowFeatures",
-    "slow-autoencoder": "slowness.slow_autoencoder:SlowAutoencoder",
-    "temporal-context": "contrastive.temporal_context:TemporalContext",
-    "lstm-autoencoder": "predictive.lstm_autoencoder:LSTMAutoencoder",
+FAMILIES = {
+    "contrastive": {
+        "info-nce": "InfoNCE",
+        "wang-gupta": "WangGupta",
+        "stavens-thrun": "StavensThrun",
+        "temporal-context": "TemporalContext",
+        "audio-visual": "AudioVisual",
+    },
+    "slowness": {
+        "mobahi": "Mobahi",
+        "slow-features": "SlowFeatures",
+        "straighten": "Straighten",
+        "slow-autoencoder": "SlowAutoencoder",
+    },
+    "predictive": {"linearize": "Linearize", "lstm-autoencoder": "LSTMAutoencoder"},
 }
+BUILT_IN = {name: family for family, members in FAMILIES.items() for name in members}
 
 
 def find_objective(name: str) -> type[Objective]:
-    if name in BUILT_IN:
-        module, _, attribute = BUILT_IN[name].partition(":")
-        return getattr(import_module(f".{module}", __name__), attribute)
+    if family := BUILT_IN.get(name):
+        return getattr(import_module(f".{family}.{name.replace('-', '_')}", __name__), FAMILIES[family][name])
     module, _, attribute = name.partition(":")
     if not attribute:
         problem = f"there is no objective {name!r}" if name else "--objective is missing"
@@ -45,6 +48,4 @@ def find_objective(name: str) -> type[Objective]:
         raise UsageError(f"{name} is not an objective: derive it from patchtrail.train.Objective")
     if not isinstance(found.augment, Augment):
         raise UsageError(f"{name} has augment = {found.augment!r}: give it a patchtrail.train.Augment")
-    if found.stream == "clips" and found.views == Objective.views:
-        raise UsageError(f"{name} takes clips, and has the views of a triplet: set `views` to a number of frames")
     return found

@@ -1,7 +1,7 @@
 """What an objective is, and what it is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import nn
@@ -9,6 +9,12 @@ from torch import nn
 from ...shards.format.records import Stream
 from ...shards.reading.feed import Views
 from ..augment import Augment
+
+Network = Callable[[torch.Tensor], torch.Tensor]
+
+
+def _no_pictures(network: Network) -> torch.Tensor:
+    raise AttributeError("these Samples were made without `encode`")
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,21 @@ class Samples:
     """Given a side in pixels, the augmented pictures at that size: [samples, views, 3, side, side]."""
     sounds: Callable[[], torch.Tensor]
     """[samples, time], 16 kHz. Only for an objective that sets `sound`."""
+    times: torch.Tensor = field(default_factory=torch.Tensor)
+    """[samples, views], float64: seconds into the video that each view is from."""
+    boxes: torch.Tensor = field(default_factory=torch.Tensor)
+    """[samples, views, 4], float32: each view's x, y, width and height, as on `Batch`."""
+    encoder: nn.Module = field(default_factory=nn.Identity)
+    """The network that is being trained. Call it through `encode`."""
+    encode: Callable[[Network], torch.Tensor] = _no_pictures
+    """Given a function of pictures [N, 3, H, W], its output for the step's: [samples, views, ...].
+
+    Each rank runs the function on its own pictures, and the results are gathered with their gradients.
+    """
 
 
 class Objective(nn.Module):
-    """A loss on an encoder's codes. The attributes say what to load, as `Loader`'s arguments do.
+    """A loss on an encoder's codes. `stream`, `views`, `augment` and `sound` say what to load, as for `Loader`.
 
     The loop gathers all ranks' samples and takes out damaged ones before it calls `forward`, and seeds
     torch from the step. So an objective is written as if for one process, and resumes with no effort.
@@ -36,11 +53,22 @@ class Objective(nn.Module):
     views: Views = ("anchor", "positive")
     augment: Augment = Augment()
     sound: bool = False
+    output_layer_name: str = ""
+    """The attribute, if any, that holds a layer which becomes the last of the trained encoder."""
 
     def __init__(self, features: int) -> None:
-        """`features` is the length of a code. Heads made here are trained and checkpointed."""
+        """`features` is the length of a code. Heads and buffers made here are checkpointed.
+
+        Any further arguments are the objective's constants, which `--set` changes.
+        """
         super().__init__()
 
+    def before_training(self, encoder: nn.Module) -> None:
+        """Called once, with the encoder's starting weights and before any checkpoint is loaded: make a teacher here."""
+
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
-        """The loss of `codes`, which are [samples, views, features]."""
+        """The loss of `codes`, which are [samples, views, features]. One without a gradient is only logged."""
         raise NotImplementedError(f"{type(self).__name__} needs a forward(codes, samples)")
+
+    def after_step(self, encoder: nn.Module, progress: float) -> None:
+        """Called after each step's update, with gradients off. `progress` is 1 after the last."""

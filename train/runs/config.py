@@ -1,22 +1,24 @@
 """A run's folder: its settings, and what it must stay true to when it goes on."""
 
 import tomllib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import tomli_w
 
 from ...shards.base.errors import UsageError
-from ...shards.base.settings import require_readable_format, require_unchanged
+from ...shards.base.settings import require_unchanged
 from ...shards.storage import is_url, read_if_present, stray_file
 from ...shards.storage.disk import DiskStore
 from ...shards.storage.store import Location
+from ..encoders.output_layer import OutputLayer
 from ..settings import FREE_TO_CHANGE, TrainSettings
 from . import checkpoints
 from .metrics import read_metrics
+from .upgrade import FORMAT, upgrade_config
 
-FORMAT = 1
 CONFIG = "config.toml"
 
 
@@ -37,6 +39,7 @@ class Run:
     folder: Path
     settings: TrainSettings
     origin: Origin
+    output_layer: OutputLayer | None = None
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -53,10 +56,9 @@ class Run:
         if content is None:
             return None
         try:
-            config = tomllib.loads(content.decode())
-            require_readable_format(config.pop("format"), FORMAT, str(folder))
-            origin = Origin(**config.pop("origin"))
-            return cls(folder, TrainSettings(**config), origin)
+            config = upgrade_config(tomllib.loads(content.decode()), str(folder))
+            origin, layers = Origin(**config.pop("origin")), config.pop("output_layer", None)
+            return cls(folder, TrainSettings(**config), origin, layers and OutputLayer(layers))
         except UsageError:
             raise
         except (ValueError, KeyError, TypeError) as error:
@@ -74,8 +76,14 @@ class Run:
         begun = (self.folder / checkpoints.FOLDER).exists() or read_metrics(self.folder)
         if not begun and stored.settings.objective == self.settings.objective:
             return  # as after a batch too large for the GPU. Another objective would inherit this one's defaults
-        fixed = {name: value for name, value in asdict(self.settings).items() if name not in FREE_TO_CHANGE}
+        fixed = {name: value for name, value in asdict(self.settings).items() if name not in (*FREE_TO_CHANGE, "set")}
         require_unchanged(asdict(stored.settings), fixed, str(self.folder))
+        for name, value in _storable(self.settings.set).items():
+            if stored.settings.set.get(name, value) != value:  # one that is not stored has its default
+                raise UsageError(
+                    f"{self.folder} was begun with --set {name}={stored.settings.set[name]}, not {value}: "
+                    "keep its settings, or choose another --out"
+                )
         if stored.origin.shards_table != self.origin.shards_table:
             raise UsageError(
                 f"{self.folder} was begun on another corpus, {stored.origin.corpus}: give that, or choose another --out"
@@ -87,4 +95,11 @@ class Run:
 
     def save(self) -> None:
         config = {"format": FORMAT, **asdict(self.settings), "origin": asdict(self.origin)}
+        config["set"] = _storable(self.settings.set)
+        config |= {"output_layer": self.output_layer.layers} if self.output_layer else {}
         DiskStore(self.folder).write(CONFIG, tomli_w.dumps(config).encode())
+
+
+def _storable(constants: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML has no null."""
+    return {name: "none" if value is None else value for name, value in constants.items()}

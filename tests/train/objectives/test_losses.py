@@ -7,9 +7,9 @@ from statistics import mean
 import pytest
 import torch
 
-from patchtrail.tools.benchmarks import claims
 from patchtrail.train import Samples
 from patchtrail.train.objectives import BUILT_IN, find_objective
+from patchtrail.train.objectives.constants import constants_of
 from patchtrail.train.runs.monitor import spread
 
 COUNT, FEATURES = 9, 12
@@ -21,13 +21,13 @@ def seeded():
     torch.manual_seed(0)
 
 
-def case(name, views, videos=None, progress=1.0):
+def case(name, views, videos=None, progress=1.0, **constants):
     """An objective, codes whose views are somewhat alike, and their samples."""
     codes = torch.randn(COUNT, 1, FEATURES) + 0.7 * torch.randn(COUNT, views, FEATURES)
     pictures, sounds = torch.randn(COUNT, views, 3, 16, 16), torch.randn(COUNT, 4000)
     videos = torch.arange(COUNT * views).view(COUNT, views) if videos is None else videos
     return (
-        find_objective(name)(FEATURES).requires_grad_(False),
+        find_objective(name)(FEATURES, **constants).requires_grad_(False),
         codes,
         Samples(videos, progress, lambda side: pictures, lambda: sounds),
     )
@@ -94,12 +94,13 @@ def test_mobahi():
     assert push > 0 and close(objective(codes, samples), mean(distance[i, i] for i in ROWS) + push)
 
 
-def test_info_nce():
-    objective, codes, samples = case("info-nce", 2)
+@pytest.mark.parametrize(("constants", "temperature"), [({}, 0.2), ({"temperature": 0.07}, 0.07)])
+def test_info_nce(constants, temperature):
+    objective, codes, samples = case("info-nce", 2, **constants)
     points, views = objective.head(codes), list(product(ROWS, (0, 1)))
 
     def weight(one, other):
-        return math.exp(cosine(points[one], points[other]) / 0.2)
+        return math.exp(cosine(points[one], points[other]) / temperature)
 
     terms = [-math.log(weight(u, (u[0], 1 - u[1])) / sum(weight(u, v) for v in views if v != u)) for u in views]
     assert close(objective(codes, samples), mean(terms))
@@ -112,15 +113,31 @@ def test_audio_visual():
     assert close(objective(codes, samples), mean(terms))
 
 
-def test_linearize_pools_to_a_soft_maximum_and_its_position():
+def test_linearize():
     objective, codes, samples = case("linearize", 3)
-    phases, activations = objective.pool(codes), objective.head(codes)[0, 0, 0].tolist()
-    weights = [math.exp(each) / sum(map(math.exp, activations)) for each in activations]
-    assert close(phases.magnitudes[0, 0, 0], sum(w * a for w, a in zip(weights, activations)))
-    assert close(phases.positions[0, 0, 0], sum(w * (2 * k / 7 - 1) for k, w in enumerate(weights)))
-    third = samples.pictures(16)[:, 2]
-    error = (objective.predict(phases, objective.infer_delta(phases, third)) - third).square().mean()
-    assert close(objective(codes, samples), error + 0.02 * curvature(phases.positions))
+    places = torch.tensor([2 * k / 7 - 1 for k in range(8)], dtype=torch.float64)
+    errors, paths = [], []
+    objective.double()
+    pictures = samples.pictures(16).double()
+    samples = Samples(samples.videos, 1.0, lambda side: pictures, samples.sounds)
+    for clip, third in zip(codes.double(), samples.pictures(16)[:, 2]):
+        pools = [objective.head[0](code).view(32, 8) for code in clip]
+        weights = [each.exp() / each.exp().sum(dim=1, keepdim=True) for each in pools]
+        magnitudes = [(weight * each).sum(dim=1) for weight, each in zip(weights, pools)]
+        paths.append(positions := [(weight * places).sum(dim=1) for weight in weights])
+
+        def error(delta, magnitudes=magnitudes, positions=positions, third=third):
+            speed = 1 + delta[0] * objective.correction[0] + delta[1] * objective.correction[1]
+            ahead = positions[1] + speed * (positions[1] - positions[0])
+            bumps = [(a + b) / 2 * (-((2 * (at - places)) ** 2)).exp() for a, b, at in zip(*magnitudes[:2], ahead)]
+            return float((objective.decoder(torch.cat(bumps)) - third).square().sum())
+
+        delta, nudges = torch.zeros(2, dtype=torch.float64), 1e-6 * torch.eye(2, dtype=torch.float64)
+        for length in (0.4, 0.2, 0.1):
+            slope = torch.tensor([(error(delta + nudge) - error(delta - nudge)) / 2e-6 for nudge in nudges])
+            delta = delta - length * slope / (slope.norm() + 1e-3)
+        errors.append(error(delta) / third.numel())
+    assert float(objective(codes.double(), samples)) == pytest.approx(mean(errors) + 0.02 * curvature(paths), abs=1e-6)
 
 
 def test_straighten():
@@ -149,7 +166,7 @@ def test_slow_autoencoder():
     change = mean(
         abs(float(one.norm() - other.norm())) for pair in hidden for one, other in zip(*(h.split(4) for h in pair))
     )
-    assert close(objective(codes, samples), error + 0.02 * hidden.abs().mean() + objective.slowness_weight * change)
+    assert close(objective(codes, samples), error + 0.02 * hidden.abs().mean() + 0.05 * change)
 
 
 def test_temporal_context():
@@ -170,11 +187,26 @@ def test_the_lstm_autoencoder_never_sees_the_future_that_it_draws():
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_identical_still_samples_give_finite_gradients(name):
-    views = find_objective(name).views
+    views = find_objective(name)(FEATURES).views
     objective, codes, samples = case(name, 4 if views == "all" else views if isinstance(views, int) else len(views))
     codes = torch.ones_like(codes, requires_grad=True)
     objective(codes, samples).backward()
     assert codes.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_each_constant_changes_the_loss(name):
+    def loss(**constants):
+        torch.manual_seed(0)
+        views = find_objective(name)(FEATURES, **constants).views
+        views = 4 if views == "all" else views if isinstance(views, int) else len(views)
+        objective, codes, samples = case(name, views, progress=0.3, **constants)
+        return float(objective(codes / 4, samples))
+
+    constants = constants_of(find_objective(name))
+    assert (
+        constants and [each for each, (_, _, usual) in constants.items() if loss(**{each: 2 * usual}) == loss()] == []
+    )
 
 
 def test_spread():
@@ -182,9 +214,3 @@ def test_spread():
     unit = [code / code.norm() for code in codes[:, 0]]
     assert close(spread(codes), mean(float((one - other).norm()) for one, other in permutations(unit, 2)))
     assert spread(codes[:1].expand(40, -1, -1)) < 1e-5
-
-
-@pytest.mark.parametrize("name", ["slow-features", "audio-visual"])
-def test_the_quick_claims_hold(name):
-    findings = list(claims.CLAIMS[name]())
-    assert findings and all(finding.holds for finding in findings), findings

@@ -7,28 +7,14 @@ import tomllib
 import pytest
 from corpora import contents, damage, make_corpus
 from processes import ROOT
-from runs import TINY, checkpoints, logged
+from runs import checkpoints, logged
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
+from wide_objectives import NAMES
 
 from patchtrail.train.loop import learning_rate
 from patchtrail.train.objectives import BUILT_IN
 from patchtrail.train.runs.metrics import read_metrics
-
-
-@pytest.fixture
-def train(patchtrail, corpus, tmp_path):
-    def run(*arguments, objective="info-nce", steps=6, source=corpus):
-        return patchtrail(
-            "train", source, "--out", tmp_path / "run", "--objective", objective, "--steps", steps, *TINY, *arguments
-        )
-
-    return run
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
 
 
 def rewind(run, step):
@@ -41,7 +27,7 @@ def rewind(run, step):
     return "".join(lines[: step + 1])
 
 
-@pytest.mark.parametrize("objective", BUILT_IN)
+@pytest.mark.parametrize("objective", [*BUILT_IN, *NAMES])
 def test_each_objective_goes_on_exactly_from_a_checkpoint(train, run, patchtrail, corpus, objective):
     assert re.search(r"decoder: \w+; device: ", train("--checkpoint-every", 2, objective=objective).ok().err)
     unbroken, weights = logged(run), checkpoints(run)[-1].read_bytes()
@@ -63,7 +49,7 @@ def test_a_run_holds_its_settings_events_and_last_checkpoints(train, run, tmp_pa
     )
     train("--config", tmp_path / "c.toml").ok()
     config = tomllib.loads((run / "config.toml").read_text())
-    assert config.items() >= {"format": 1, "steps": 6, "learning_rate": 0.01, "flip": False, "min_crop": 0.3}.items()
+    assert config.items() >= {"format": 2, "steps": 6, "learning_rate": 0.01, "flip": False, "min_crop": 0.3}.items()
     assert [path.stem[-1] for path in checkpoints(run)] == ["4", "5", "6"]
     events = EventAccumulator(str(run / "tensorboard")).Reload().Scalars("loss")
     assert [event.value for event in events] == pytest.approx(logged(run))
@@ -84,8 +70,8 @@ def test_a_finished_run_says_so_and_other_settings_or_data_are_refused(train, ru
     make_corpus(tmp_path / "other", [[16]])
     train(source=tmp_path / "other").refused("another corpus")
     assert contents(run) == before
-    (run / "config.toml").write_text("format = 2")
-    train().refused("format 2", "upgrade")
+    (run / "config.toml").write_text("format = 3")
+    train().refused("format 3", "upgrade")
 
 
 def test_a_run_keeps_to_its_generation_as_the_corpus_grows_and_moves(train, run, patchtrail, videos, tmp_path):

@@ -14,21 +14,28 @@ from torchaudio.transforms import MelSpectrogram
 from ....shards.format.records import SOUND_RATE_HZ
 from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
+from ..constants import Positive
 from ..parts.projection import Projection
 
-TEMPERATURE = 0.2
 CHANNELS = (64, 128, 128)
 """Mel bands, then the widths of the convolutions along time."""
 
 
 class AudioVisual(Objective):
+    """A clip's frames pick out their own sound. Only audible clips count.
+
+    Args:
+        temperature: Divides the cosines. Lower makes the nearest negatives count for more.
+    """
+
     stream = "clips"
     views = 2
     augment = SAME_FOR_ALL_VIEWS
     sound = True
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, temperature: Positive = 0.2) -> None:
         super().__init__(features)
+        self.temperature = temperature
         self.mel = MelSpectrogram(SOUND_RATE_HZ, n_fft=512, hop_length=256, n_mels=CHANNELS[0], pad_mode="constant")
         layers = [layer for sizes in pairwise(CHANNELS) for layer in (nn.Conv1d(*sizes, 5, 2, 2), nn.ReLU())]
         self.ear = nn.Sequential(nn.GroupNorm(1, CHANNELS[0]), *layers, nn.AdaptiveAvgPool1d(1), nn.Flatten())
@@ -40,6 +47,6 @@ class AudioVisual(Objective):
         return self.sight_head(codes.mean(dim=1)) @ self.sound_head(heard).T
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
-        logits = self.agreement(codes, samples.sounds()) / TEMPERATURE
+        logits = self.agreement(codes, samples.sounds()) / self.temperature
         own = torch.arange(len(logits), device=logits.device)
         return (functional.cross_entropy(logits, own) + functional.cross_entropy(logits.T, own)) / 2

@@ -7,18 +7,24 @@ import torch
 from torch.nn import functional
 
 from ..base import Objective, Samples
+from ..constants import Positive
 from ..parts.projection import Projection
-
-TEMPERATURE = 0.2
 
 
 class InfoNCE(Objective):
-    def __init__(self, features: int) -> None:
+    """A track's two ends pick each other out of the batch.
+
+    Args:
+        temperature: Divides the cosines. Lower makes the nearest negatives count for more.
+    """
+
+    def __init__(self, features: int, temperature: Positive = 0.2) -> None:
         super().__init__(features)
+        self.temperature = temperature
         self.head = Projection(features)
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         points = self.head(codes).flatten(end_dim=1)
         rows = torch.arange(len(points), device=points.device)
-        logits = (points @ points.T / TEMPERATURE).masked_fill(rows[:, None] == rows, -torch.inf)
+        logits = (points @ points.T / self.temperature).masked_fill(rows[:, None] == rows, -torch.inf)
         return functional.cross_entropy(logits, rows ^ 1)  # a sample's two views are neighbours

@@ -9,22 +9,28 @@ literature describes it, put on a network: d is the distance between unit-length
 import torch
 
 from ..base import Objective, Samples
+from ..constants import Weight
 from ..parts.projection import Projection
 from ..parts.statistics import off_diagonal_mean
 
-MARGIN = 1.4
-
 
 class StavensThrun(Objective):
+    """Pulls all of a track's views together, and pushes other tracks beyond a margin.
+
+    Args:
+        margin: The distance between unit vectors, at most 2, beyond which other tracks cost nothing.
+    """
+
     views = "all"
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, margin: Weight = 1.4) -> None:
         super().__init__(features)
+        self.margin = margin
         self.head = Projection(features)
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         points = self.head(codes)
         squared = (2 - 2 * torch.einsum("iad,jbd->ijab", points, points)).clamp(min=1e-8)
         pull = off_diagonal_mean(squared.diagonal().mean(dim=2))
-        push = off_diagonal_mean((MARGIN - squared.sqrt()).relu().square().mean(dim=(2, 3)))
+        push = off_diagonal_mean((self.margin - squared.sqrt()).relu().square().mean(dim=(2, 3)))
         return pull + push

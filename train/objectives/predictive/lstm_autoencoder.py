@@ -9,29 +9,36 @@ from torch import nn
 
 from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
+from ..constants import Width
 from ..parts.decoder import PICTURE_PX, picture_decoder
-
-PAST, FUTURE = 3, 3
-STATE = 128
 
 
 class LSTMAutoencoder(Objective):
+    """Reads a clip's first frames, redraws them, and draws those to come.
+
+    Args:
+        past: Frames that are read.
+        future: Frames that are foretold. Clips must hold these and the past ones.
+        state_size: The length of each LSTM's state.
+    """
+
     stream = "clips"
-    views = PAST + FUTURE
     augment = SAME_FOR_ALL_VIEWS
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, past: Width = 3, future: Width = 3, state_size: Width = 128) -> None:
         super().__init__(features)
-        self.head = nn.Sequential(nn.Linear(features, STATE), nn.LayerNorm(STATE))
-        self.reader = nn.LSTM(STATE, STATE, batch_first=True)
-        self.recaller, self.foreteller = (nn.LSTM(1, STATE, batch_first=True) for _ in range(2))
-        self.decoder = nn.Sequential(nn.LayerNorm(STATE), picture_decoder(STATE))
+        self.past, self.future = past, future
+        self.views = past + future
+        self.head = nn.Sequential(nn.Linear(features, state_size), nn.LayerNorm(state_size))
+        self.reader = nn.LSTM(state_size, state_size, batch_first=True)
+        self.recaller, self.foreteller = (nn.LSTM(1, state_size, batch_first=True) for _ in range(2))
+        self.decoder = nn.Sequential(nn.LayerNorm(state_size), picture_decoder(state_size))
 
     def draw(self, codes: torch.Tensor) -> torch.Tensor:
         """Every frame in order of time, from the codes of the past ones."""
-        _, state = self.reader(self.head(codes[:, :PAST]))
-        recalled, _ = self.recaller(codes.new_zeros(len(codes), PAST, 1), state)
-        foretold, _ = self.foreteller(codes.new_zeros(len(codes), FUTURE, 1), state)
+        _, state = self.reader(self.head(codes[:, : self.past]))
+        recalled, _ = self.recaller(codes.new_zeros(len(codes), self.past, 1), state)
+        foretold, _ = self.foreteller(codes.new_zeros(len(codes), self.future, 1), state)
         return self.decoder(torch.cat([recalled.flip(1), foretold], dim=1))
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:

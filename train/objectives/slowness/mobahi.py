@@ -10,17 +10,25 @@ import torch
 
 from ...augment import Augment
 from ..base import Objective, Samples
+from ..constants import Weight
 from ..parts.statistics import off_diagonal_mean
-
-MARGIN = 0.3
-"""About the distance between untrained codes. A margin of 1 is met by scaling them up, which teaches nothing."""
 
 
 class Mobahi(Objective):
+    """Pulls consecutive frames' codes together, and pushes others apart. Meant for use with --labelled.
+
+    Args:
+        margin: About the distance between untrained codes. One of 1 is met by scaling them up, which teaches nothing.
+    """
+
     stream = "clips"
     views = 2
     augment = Augment(min_crop=0.6, colour_jitter=0.2, grey_chance=0)
 
+    def __init__(self, features: int, margin: Weight = 0.3) -> None:
+        super().__init__(features)
+        self.margin = margin
+
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         distances = torch.cdist(codes[:, 0], codes[:, 1], p=1) / codes.shape[2]
-        return distances.diagonal().mean() + off_diagonal_mean((MARGIN - distances).relu())
+        return distances.diagonal().mean() + off_diagonal_mean((self.margin - distances).relu())

@@ -10,29 +10,42 @@ from torch import nn
 
 from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
+from ..constants import Weight, Width
 from ..parts.decoder import PICTURE_PX, picture_decoder
-
-POOLS, POOL_SIZE = 64, 4
-SPARSITY_WEIGHT = 0.02
 
 
 class SlowAutoencoder(Objective):
+    """Redraws each frame from a sparse code whose pools change slowly.
+
+    Args:
+        pools: Groups of units.
+        pool_size: Units in each.
+        sparsity_weight: Of the units' mean activity.
+        slowness_weight: Of the pools' mean change.
+    """
+
     stream = "clips"
     views = 2
     augment = SAME_FOR_ALL_VIEWS
-    slowness_weight = 0.05
 
-    def __init__(self, features: int) -> None:
+    def __init__(
+        self,
+        features: int,
+        pools: Width = 64,
+        pool_size: Width = 4,
+        sparsity_weight: Weight = 0.02,
+        slowness_weight: Weight = 0.05,
+    ) -> None:
         super().__init__(features)
-        self.head = nn.Sequential(nn.Linear(features, POOLS * POOL_SIZE), nn.ReLU())
-        self.decoder = picture_decoder(POOLS * POOL_SIZE)
+        self.pool_size, self.sparsity_weight, self.slowness_weight = pool_size, sparsity_weight, slowness_weight
+        self.head = nn.Sequential(nn.Linear(features, pools * pool_size), nn.ReLU())
+        self.decoder = picture_decoder(pools * pool_size)
 
-    @staticmethod
-    def pooled(hidden: torch.Tensor) -> torch.Tensor:
-        return (hidden.unflatten(-1, (POOLS, POOL_SIZE)).square().sum(dim=-1) + 1e-6).sqrt()
+    def pooled(self, hidden: torch.Tensor) -> torch.Tensor:
+        return (hidden.unflatten(-1, (-1, self.pool_size)).square().sum(dim=-1) + 1e-6).sqrt()
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         hidden = self.head(codes)
         error = (self.decoder(hidden) - samples.pictures(PICTURE_PX)).square().mean()
         change = self.pooled(hidden).diff(dim=1).abs().mean()
-        return error + SPARSITY_WEIGHT * hidden.mean() + self.slowness_weight * change
+        return error + self.sparsity_weight * hidden.mean() + self.slowness_weight * change

@@ -11,24 +11,30 @@ from torch import nn
 
 from ...augment import SAME_FOR_ALL_VIEWS
 from ..base import Objective, Samples
+from ..constants import Positive, Width
 from ..parts.statistics import covariance
-
-RIDGE = 1e-4
-"""Added to both matrices, so that an output that does not vary counts as fast, not as slow."""
 
 
 class SlowFeatures(Objective):
+    """Finds the whitened outputs that change least from frame to frame.
+
+    Args:
+        outputs: How many.
+        ridge: Added to both matrices, so that an output that does not vary counts as fast, not as slow.
+    """
+
     stream = "clips"
     views = 3
     augment = SAME_FOR_ALL_VIEWS
 
-    def __init__(self, features: int, outputs: int = 8) -> None:
+    def __init__(self, features: int, outputs: Width = 8, ridge: Positive = 1e-4) -> None:
         super().__init__(features)
+        self.ridge = ridge
         self.head = nn.Linear(features, outputs, bias=False)
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         paths = self.head(codes)
         changes = paths.diff(dim=1).flatten(end_dim=1)
-        ridge = RIDGE * torch.eye(paths.shape[2], device=paths.device)
+        ridge = self.ridge * torch.eye(paths.shape[2], device=paths.device)
         whitened, _ = torch.linalg.solve_ex(covariance(paths) + ridge, changes.T @ changes / len(changes) + 2 * ridge)
         return whitened.diagonal().mean()

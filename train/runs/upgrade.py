@@ -1,0 +1,42 @@
+"""Turn the config that any earlier release stored into today's. No other module knows of earlier run formats.
+
+The values here are history: they stay as they are when a default changes.
+"""
+
+from typing import Any
+
+from ...shards.base.settings import require_readable_format
+
+FORMAT = 2
+
+FORMAT_1_CONSTANTS: dict[str, dict[str, Any]] = {
+    "info-nce": {"temperature": 0.2},
+    "wang-gupta": {"margin": 0.5, "negatives": 4, "hard_negatives": 2, "hard_from": 0.25},
+    "stavens-thrun": {"margin": 1.4},
+    "temporal-context": {"margin": 1.0, "other_clips": 7},
+    "audio-visual": {"temperature": 0.2},
+    "mobahi": {"margin": 0.3},
+    "slow-features": {"outputs": 8, "ridge": 1e-4},
+    "straighten": {"outputs": 16, "curvature_weight": 7.5, "variance_weight": 15.0, "covariance_weight": 5.0},
+    "slow-autoencoder": {"pools": 64, "pool_size": 4, "sparsity_weight": 0.02, "slowness_weight": 0.05},
+    "linearize": {
+        "pools": 32,
+        "pool_size": 8,
+        "curvature_weight": 0.02,
+        "delta_size": 2,
+        "delta_steps": 3,
+        "delta_step": 0.4,
+    },
+    "lstm-autoencoder": {"past": 3, "future": 3, "state_size": 128},
+}
+"""Format 1 stored no constants, since none could be set. A user's own objective had its class's defaults."""
+
+
+def upgrade_config(config: dict[str, Any], place: str) -> dict[str, Any]:
+    """Without its `format`. A newer one is refused."""
+    config = dict(config)
+    stored_format = config.pop("format")
+    require_readable_format(stored_format, FORMAT, place)
+    if stored_format < 2:
+        config["set"] = dict(FORMAT_1_CONSTANTS.get(config["objective"], {}))
+    return config
