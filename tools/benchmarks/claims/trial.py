@@ -1,0 +1,88 @@
+"""Train an objective through the real loop, on rendered clips that are held in memory."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from ....shards.base.progress import silent
+from ....train.augment import PLAIN, normalised
+from ....train.encoders import make_encoder
+from ....train.encoders.base import Encoder
+from ....train.loader import Batch
+from ....train.loop import Trainer
+from ....train.model import Model
+from ....train.objectives.base import Objective
+from ....train.runs.config import Origin, Run
+from ....train.settings import TrainSettings
+from ....train.world import World
+from ...synthetic.gliding import SIDE_PX
+
+TRAINING_CLIPS, UNSEEN_CLIPS = 4096, 512
+
+Kind = TypeVar("Kind", bound=Objective)
+
+
+class Finding(NamedTuple):
+    text: str
+    holds: bool
+
+
+class Fitted(NamedTuple, Generic[Kind]):
+    encoder: nn.Module
+    objective: Kind
+
+    def codes(self, images: torch.Tensor) -> torch.Tensor:
+        return self.encoder(images.flatten(end_dim=1)).unflatten(0, images.shape[:2])
+
+
+def as_images(pictures: np.ndarray) -> torch.Tensor:
+    return normalised(torch.from_numpy(pictures).movedim(-1, 2))
+
+
+def fit(
+    kind: type[Kind],
+    images: torch.Tensor,
+    steps: int,
+    *,
+    sounds: torch.Tensor | None = None,
+    encoder: Encoder | None = None,
+    rate: float = 3e-3,
+    batch_size: int = 32,
+    **constants: Any,
+) -> Fitted[Kind]:
+    """`images` are [clips, frames, 3, H, W]. No steps gives the untrained encoder, which is `small` unless given."""
+    encoder = encoder or make_encoder("small", SIDE_PX, seed=0)
+    objective = kind(encoder.features, **constants)
+    model = Model(encoder, objective, 0, 1.0, World())
+    if steps:
+        settings = TrainSettings(
+            steps=steps, batch_size=batch_size, learning_rate=rate, weight_decay=0, checkpoint_every=steps
+        )
+        with tempfile.TemporaryDirectory(prefix="patchtrail-claim-") as folder:
+            run = Run(Path(folder), settings, Origin("rendered", 0, ""))
+            Trainer(run, model, None, PLAIN, World()).train(_batches(images, sounds, batch_size), silent)
+    model.eval().requires_grad_(False)
+    return Fitted(encoder.network, objective)
+
+
+def squared_error(guess: torch.Tensor, truth: torch.Tensor) -> float:
+    return float((guess - truth).square().mean())
+
+
+def _batches(images: torch.Tensor, sounds: torch.Tensor | None, batch_size: int) -> Iterator[Batch]:
+    """Each clip counts as a video of its own."""
+    rng, frames = np.random.default_rng(0), images.shape[1]
+    times = torch.arange(frames, dtype=torch.float64).expand(batch_size, -1)
+    valid, boxes = torch.ones(batch_size, dtype=torch.bool), torch.zeros(batch_size, frames, 4)
+    while True:
+        rows = rng.choice(len(images), batch_size, replace=False)
+        names = [f"{row:x}" for row in rows]
+        view_videos = [[name] * frames for name in names]
+        yield Batch(
+            images[rows], names, names, times, valid, view_videos, None if sounds is None else sounds[rows], boxes
+        )
