@@ -1,59 +1,68 @@
-"""Fill in what the command line left unsaid: first from --config, then from what --out has stored."""
+"""Fill in what a call left unsaid: first from its `config` file, then from what its `out` has stored."""
 
-import re
+import difflib
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cyclopts import App, ArgumentCollection
-from cyclopts.config import Dict
-
 from ..shards.base.errors import UsageError
+from ..shards.base.settings import flag
+from ..shards.base.values import as_type
+from ..shards.storage.store import Location
+from ..train.runs.upgrade import upgrade_config
 
-FRACTION = re.compile(r"-?\d*\.0*[1-9]\d*")
-Stored = Callable[[str], Mapping[str, Any]]
+Stored = Callable[[Location], Mapping[str, Any]]
+"""Gives the settings that are stored at an `out`."""
 
-
-def layered(stored: Stored) -> Callable[[App, tuple[str, ...], ArgumentCollection], None]:
-    """A cyclopts configuration source. `stored` gives the settings found at an --out."""
-
-    def fill(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
-        def given(flag: str) -> str | None:
-            tokens = arguments.match(flag)[0].tokens
-            return tokens[-1].value if tokens else None
-
-        if path := given("--config"):
-            Dict(read_config(Path(path)), source=path, use_commands_as_keys=False)(app, commands, arguments)
-        if out := given("--out"):
-            Dict(dict(stored(out)), source=out, use_commands_as_keys=False)(app, commands, arguments)
-        for argument in arguments:  # cyclopts would round them
-            for token in argument.tokens if argument.hint in (int, int | None) else ():
-                if FRACTION.fullmatch(token.value):
-                    raise UsageError(f"{argument.name} is {token.value}: choose a whole number")
-
-    return fill
+NOT_SETTINGS = ("origin", "output_layer")
+"""What else a run's own config.toml holds."""
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def layered(given: dict[str, Any], hints: Mapping[str, Any], stored: Stored) -> dict[str, Any]:
+    """`given` are a call's keywords, and `hints` the types of all that it may have."""
+    from_file = read_config(Path(given["config"]).expanduser(), hints) if "config" in given else {}
+    settings = from_file | given
+    if "set" in from_file:  # the file's constants belong to the file's objective
+        same_objective = from_file.get("objective") in (None, settings.get("objective"))
+        settings["set"] = (from_file["set"] if same_objective else {}) | given.get("set", {})
+    return {**(stored(settings["out"]) if "out" in settings else {}), **settings}
+
+
+def read_config(path: Path, hints: Mapping[str, Any]) -> dict[str, Any]:
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if "origin" in written:  # a run's own config.toml, given to train another like it
+            written = {
+                name: value for name, value in upgrade_config(written, str(path)).items() if name not in NOT_SETTINGS
+            }
     except OSError as error:
         raise UsageError(f"cannot read {path} ({error.strerror}): check --config") from error
-    except ValueError as error:
-        raise UsageError(f"{path} is not TOML in UTF-8 ({error}): correct it") from error
-    if "origin" in settings:  # a run's own config.toml, given to train another like it
-        settings = {name: value for name, value in settings.items() if name not in ("format", "origin")}
-    for name, value in settings.items():
-        if isinstance(value, dict | list):
+    except UsageError:
+        raise
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(f"{path} is not TOML in UTF-8, or not of settings ({error}): correct it") from error
+    settings = {}
+    for key, value in written.items():
+        name = key.replace("-", "_")
+        if isinstance(value, dict | list) and name != "set":
             raise UsageError(
-                f"{path}: {name} is not a setting with one value: write plain `name = value` lines, with no [tables]"
+                f"{path}: {key} is not a setting with one value: write plain `name = value` lines, "
+                "with no [tables] but train's [set]"
             )
+        if name not in hints:
+            raise UsageError(f"{path}: there is no setting {key!r}: {suggestion(name, hints)}")
+        settings[name] = as_type(f"{path}: {flag(name)}", value, hints[name])
     return settings
 
 
-def of_corpus(out: str) -> Mapping[str, Any]:
+def suggestion(name: str, names: Collection[str]) -> str:
+    near = difflib.get_close_matches(name, names, 1)
+    return f"did you mean {near[0]}?" if near else f"choose from {', '.join(names)}"
+
+
+def of_corpus(out: Location) -> Mapping[str, Any]:
     from ..shards.commit import begun
     from ..shards.storage import open_store
 
@@ -61,8 +70,9 @@ def of_corpus(out: str) -> Mapping[str, Any]:
     return corpus.settings if corpus else {}
 
 
-def of_run(out: str) -> Mapping[str, Any]:
+def of_run(out: Location) -> Mapping[str, Any]:
+    """Without the constants, which count only once the objective is known to be the same."""
     from ..train.runs.config import Run
 
     run = Run.find(out)
-    return asdict(run.settings) if run else {}
+    return asdict(run.settings) | {"set": {}} if run else {}

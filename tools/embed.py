@@ -22,6 +22,7 @@ from ..pipeline.video.container import UnreadableVideo
 from ..pipeline.video.decode import open_decoder
 from ..shards.base.errors import PatchtrailError, UsageError
 from ..shards.storage.disk import DiskStore
+from ..shards.storage.store import Location
 from ..train.data.pictures import PICTURE_SUFFIXES, Preprocessing
 from ..train.downstream.trained import Trained, encode
 from .terminal import meter
@@ -41,12 +42,10 @@ class Row(NamedTuple):
     picture: torch.Tensor
 
 
-def embed(run: str, arguments: Sequence[str], out: Path, rate: float) -> int:
+def embed(run: Location, arguments: Sequence[str], out: Path, rate: float) -> int:
     """Returns the number of rows. The file appears only once it is whole."""
     if not 0 < rate <= 1000:
         raise UsageError(f"--rate is {rate}: choose frames a second above 0, up to 1000")
-    if not arguments:
-        raise UsageError("no inputs were given: name pictures or videos, or folders or lists of them")
     trained = Trained(run)
     inputs = find_inputs(arguments, VIDEO_SUFFIXES | PICTURE_SUFFIXES).inputs
     schema = pa.schema({"source": pa.string(), "time": pa.float64(), "embedding": pa.list_(pa.float32())})

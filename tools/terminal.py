@@ -23,10 +23,19 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 
-def show_notices() -> None:
+@contextlib.contextmanager
+def showing_notices(always: bool = False) -> Iterator[None]:
+    """Print our log on stderr; unless the program has logging of its own, which then gets it."""
     logger = logging.getLogger("patchtrail")
-    logger.handlers, logger.propagate = [_Notices()], False
-    logger.setLevel(logging.INFO)
+    handlers, propagate, level = logger.handlers, logger.propagate, logger.level
+    if always or not logger.hasHandlers():
+        logger.handlers, logger.propagate = [_Notices()], False
+        logger.setLevel(level or logging.INFO)
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = handlers, propagate
+        logger.setLevel(level)
 
 
 class _Notices(logging.Handler):

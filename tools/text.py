@@ -9,7 +9,6 @@ from ..shards.format.records import CLIP_DROPS, TRACK_DROPS
 from .terminal import printable
 
 if TYPE_CHECKING:
-    from ..pipeline.estimate import Estimate
     from ..shards.summary import Summary
 
 
@@ -19,6 +18,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+
+
+def lines(texts: Iterable[str]) -> str:
+    return "\n".join(map(printable, texts))
 
 
 def in_hours(hours: float) -> str:
@@ -48,17 +51,18 @@ def summary_text(summary: "Summary") -> str:
     return _labelled_lines(sections)
 
 
-def estimate_text(estimate: "Estimate", videos: int, video_bytes: int, passed_over: int) -> str:
-    others = f"{passed_over:,} other file(s) passed over"
-    return _labelled_lines(
-        {
-            "would read": [f"{videos:,} video(s), {filesize.decimal(video_bytes)}; {others}"],
-            "footage": [f"about {in_hours(estimate.footage_hours)}"],
-            "CPU": [f"about {estimate.cpu_hours:,.4f} CPU hours"],
-            "samples": [f"about {estimate.triplets:,.0f} triplets and {estimate.clips:,.0f} clips"],
-            "stored": [f"about {filesize.decimal(round(estimate.bytes))}"],
-        }
-    )
+def estimate_text(facts: Mapping[str, Any]) -> str:
+    inputs = facts["inputs"]
+    size = filesize.decimal(sum(each["bytes"] for each in inputs))
+    sections = {
+        "would read": [f"{len(inputs):,} video(s), {size}; {facts['passed_over']:,} other file(s) passed over"],
+        "footage": [f"about {in_hours(facts['footage_hours'])}"],
+        "CPU": [f"about {facts['cpu_hours']:,.4f} CPU hours"],
+        "samples": [f"about {facts['triplets']:,.0f} triplets and {facts['clips']:,.0f} clips"],
+        "stored": [f"about {filesize.decimal(round(facts['bytes']))}"],
+    }
+    listed = (each["source"] + f": {each['problem']}" * bool(each["problem"]) for each in inputs)
+    return lines([*listed, *_labelled_lines(sections).splitlines()])
 
 
 def scores_text(scores: Mapping[str, Any]) -> str:

@@ -1,12 +1,13 @@
 """A user's mistakes each get one line, and change nothing."""
 
+import tomllib
+
 import pytest
 from corpora import contents
 from processes import ROOT
 
 from patchtrail.pipeline.settings import BuildSettings
 from patchtrail.tools.benchmarks.studies import recipe_settings
-from patchtrail.tools.config import read_config
 from patchtrail.train.objectives import BUILT_IN
 
 TRAIN = "train CORPUS --out new --objective info-nce --encoder small --batch-size 8"
@@ -82,7 +83,7 @@ def test_a_tilde_that_the_shell_left_alone_means_home(patchtrail, corpus, tmp_pa
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "recipes").glob("*.toml")), ids=lambda path: path.name)
 def test_a_recipe_is_valid_and_holds_no_path(recipe):
-    settings = read_config(recipe)
+    settings = tomllib.loads(recipe.read_text())
     assert "labelled" not in settings
     if "build" in recipe.name:
         assert BuildSettings(**settings) != BuildSettings()

@@ -18,6 +18,12 @@ def test_the_demo_runs_from_a_wheel_beside_a_users_own_train_and_tools(tmp_path)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"patchtrail"}
         assert sum(name.endswith("py.typed") for name in wheel.namelist()) == 4
+        sources = {
+            path.relative_to(ROOT)
+            for top in ("shards", "pipeline", "train", "tools")
+            for path in (ROOT / top).rglob("*.py")
+        }
+        assert {f"patchtrail/{path}" for path in sources} <= set(wheel.namelist())
         wheel.extractall(site)
     home.mkdir()
     for name in ("train.py", "tools.py"):

@@ -12,11 +12,12 @@ from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus
 from ...shards.storage import is_url, open_store
 from ...shards.storage.disk import DiskStore
+from ...shards.storage.store import Location
 from ...train.runs.config import Run
 from ..text import in_hours
 
 
-def write_report(location: str, out: Path) -> None:
+def write_report(location: Location, out: Path) -> None:
     if out.exists() and not _is_report(out):
         raise UsageError(f"{out} exists and is not one of these reports: choose another --out")
     if not is_url(location) and (run := Run.find(location)):

@@ -1,0 +1,154 @@
+"""The Python calls, as a notebook uses them."""
+
+import inspect
+import json
+import sys
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
+from pathlib import Path
+from typing import get_type_hints
+
+import docstring_parser
+import numpy as np
+import pytest
+from corpora import contents, shard_bytes
+from processes import finished
+
+from patchtrail.pipeline.settings import BuildSettings, Execution
+from patchtrail.tools import api
+from patchtrail.tools.cli import COMMANDS
+from patchtrail.train.settings import TrainSettings
+
+TINY = {"objective": "info-nce", "encoder": "small", "image_size": 16, "batch_size": 4, "steps": 2}
+
+
+def test_each_call_returns_what_json_prints(videos, tmp_path, monkeypatch, patchtrail):
+    def printed(*arguments):
+        return json.loads(patchtrail(*arguments, "--json").ok().out)
+
+    monkeypatch.chdir(tmp_path)
+    built = api.build([videos / "0.mp4"], str(videos / "1.mp4"), out="corpus", workers=0, patch_size=np.int64(16))
+    assert built["videos"]["ok"] == 2 and built["settings"]["patch_size"] == 16
+    assert (
+        built
+        == api.inspect("corpus")
+        == printed("inspect", "corpus")
+        == printed("build", videos / "0.mp4", "--out", "corpus")
+    )
+    assert [each["source"][-5:] for each in api.build(videos, out="corpus", dry_run=True)["inputs"]] == [
+        "2.mp4",
+        "3.mp4",
+    ]
+    assert (
+        api.verify(Path("corpus")) == printed("verify", "corpus") == {"corpus": str(tmp_path / "corpus"), "faults": []}
+    )
+
+    trained = api.train("corpus", out=Path("run"), set={"temperature": 1}, **TINY)
+    assert trained["trained"] and trained["metrics"]["step"] == 2
+    assert api.train("corpus", out="run") == printed("train", "corpus", "--out", "run") == trained | {"trained": False}
+    assert api.embed("run", [videos / "0.mp4"], out="e.parquet", rate=2) == {"out": "e.parquet", "rows": 7}
+    assert api.export("run", out="encoder") == printed("export", "run", "--out", "encoder") == {"out": "encoder"}
+    assert api.report("run", out="r.html") == {"out": "r.html"} and Path("r.html").exists()
+
+    next(Path("corpus").glob("clips/*.idx")).unlink()
+    with pytest.raises(api.PatchtrailError, match="1 file") as caught:
+        api.verify("corpus")
+    assert caught.value.result == json.loads(patchtrail("verify", "corpus", "--json").out)
+
+
+def test_keywords_beat_the_file_which_may_also_name_out(corpus, tmp_path, patchtrail):
+    (tmp_path / "c.toml").write_text(f"out = '{tmp_path}/run'\nsteps = 9\nseed = '1e1'\nflip = 'no'")
+    api.train(corpus, config=tmp_path / "c.toml", min_crop=None, **TINY)
+    config = tomllib.loads((tmp_path / "run/config.toml").read_text())
+    assert config.items() >= {"steps": 2, "seed": 10, "flip": False, "min_crop": 0.3}.items()
+    assert "already" in patchtrail("train", corpus, "--config", tmp_path / "c.toml", "--steps", 2).ok().out
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: api.build(["videos"]), "--out is missing"),
+        (lambda: api.build([], out="new"), "no inputs"),
+        (lambda: api.build([3], out="new"), "choose a path"),
+        (lambda: api.build("nowhere", out="new"), "no file or folder"),
+        (lambda: api.build("videos", out="new", wokers=0), "did you mean workers"),
+        (lambda: api.build("videos", out="new", views=2.5), "whole number"),
+        (lambda: api.build("videos", out="new", views=True), "whole number"),
+        (lambda: api.build("videos", out="new", subjects="all"), "moving or any"),
+        (lambda: api.train("corpus", "new"), "--out is missing"),
+        (lambda: api.train("corpus", out="new", set=["temperature=1"]), "a table"),
+        (lambda: api.train("corpus", out="new", flip="sometimes"), "true or false"),
+        (lambda: api.inspect(None), "choose a path"),
+        (lambda: api.inspect(), "corpus"),
+        (lambda: api.evaluate("run", train="a"), "--test is missing"),
+    ],
+)
+def test_a_wrong_call_raises_usage_error_and_writes_nothing(call, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(api.UsageError, match=cause):
+        call()
+    assert not contents(tmp_path)
+
+
+@pytest.mark.parametrize("call", COMMANDS.values())
+def test_an_editor_can_show_every_argument(call):
+    described = docstring_parser.parse(call.__doc__)
+    assert [each.arg_name for each in described.params] == list(inspect.signature(call).parameters)
+    assert described.returns and call.__name__ in api.__all__
+
+
+@pytest.mark.parametrize(
+    ("call", "kind"), [(api.build, BuildSettings), (api.build, Execution), (api.train, TrainSettings)]
+)
+def test_every_setting_is_a_keyword_of_its_type(call, kind):
+    names = {field.name for field in fields(kind)} - {"set", "labelled"}
+    assert {name: get_type_hints(call)[name] for name in names} == {name: get_type_hints(kind)[name] for name in names}
+
+
+def test_calls_work_in_a_thread(corpus, tmp_path):
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(api.train, corpus, out=tmp_path, **TINY).result()["trained"]
+
+
+NOTEBOOK = """
+import glob, logging, os, signal, sys, threading, time
+import av.logging, cv2, torch
+from patchtrail.tools import api
+
+def state():
+    ours = logging.getLogger("patchtrail")
+    return (
+        [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
+        [(each.level, list(each.handlers), each.propagate) for each in (logging.root, ours)],
+        logging.getLogRecordFactory(), sys.excepthook, av.logging.get_level(), cv2.getNumThreads(),
+        {name: value for name, value in os.environ.items() if name.startswith(("RAY_", "HOME"))},
+        torch.get_rng_state().tolist(), torch.backends.cudnn.benchmark,
+    )
+
+def interrupted(pattern, call):
+    def interrupt():
+        while not glob.glob(pattern):
+            time.sleep(0.005)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    threading.Thread(target=interrupt, daemon=True).start()
+    try:
+        call()
+    except KeyboardInterrupt:
+        assert state() == before
+        result = call()
+        assert state() == before
+        return result
+    raise SystemExit("it was not interrupted")
+
+before = state()
+interrupted("corpus/work/0/mined/*.json", lambda: api.build(sys.argv[1], out="corpus", workers=1))
+api.build(sys.argv[1], out="clean", workers=0)
+options = dict(objective="info-nce", encoder="small", image_size=16, batch_size=4, steps=60, checkpoint_every=5)
+print(interrupted("run/checkpoints/*", lambda: api.train("corpus", out="run", **options))["trained"])
+"""
+
+
+def test_an_interrupted_call_leaves_the_process_as_it_was_and_a_second_finishes(videos, tmp_path):
+    assert finished(sys.executable, "-c", NOTEBOOK, videos, cwd=tmp_path) == "True\n"
+    assert shard_bytes(tmp_path / "corpus") == shard_bytes(tmp_path / "clean")

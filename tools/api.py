@@ -1,0 +1,314 @@
+"""Every command as a Python call: `api.build(["videos"], out="corpus")`.
+
+Arguments are positional, and flags are keywords. Each call returns what `--json` prints, as a dict. A wrong call
+raises `UsageError`, work that fails raises `PatchtrailError`, and Ctrl-C raises `KeyboardInterrupt`.
+
+The command line is made from these signatures and docstrings. Heavy libraries are imported inside the calls, so that
+`--help` is instant.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from ..pipeline.settings import BuildSettings, Execution
+from ..shards.base.errors import PatchtrailError, UsageError
+from ..shards.storage.store import Location
+from ..train.settings import DecoderName, TrainSettings
+from . import text
+from .calls import CheckFailed, Result, call
+from .config import of_corpus, of_run
+from .terminal import meter
+
+__all__ = [
+    "PatchtrailError",
+    "UsageError",
+    "build",
+    "embed",
+    "evaluate",
+    "export",
+    "inspect",
+    "objectives",
+    "report",
+    "train",
+    "verify",
+]
+
+Settings = TypeVar("Settings", BuildSettings, Execution, TrainSettings)
+
+
+@call(of_corpus)
+def build(
+    *inputs: Location | Iterable[Location],
+    out: Location,
+    config: Location | None = None,
+    dry_run: bool = False,
+    seed: int = BuildSettings.seed,
+    subjects: Literal["moving", "any"] = BuildSettings.subjects,
+    views: int = BuildSettings.views,
+    track_seconds: float = BuildSettings.track_seconds,
+    patch_size: int = BuildSettings.patch_size,
+    triplets_per_minute: int = BuildSettings.triplets_per_minute,
+    clip_frames: int = BuildSettings.clip_frames,
+    clip_step_seconds: float = BuildSettings.clip_step_seconds,
+    clip_every_seconds: float = BuildSettings.clip_every_seconds,
+    clip_size: int = BuildSettings.clip_size,
+    shard_mb: float = BuildSettings.shard_mb,
+    workers: int | None = Execution.workers,
+    address: str | None = Execution.address,
+    retry_failed: bool = Execution.retry_failed,
+    max_failed: float = Execution.max_failed,
+) -> Result:
+    """Mine videos into a corpus. Run it again to go on after a stop, or to add videos.
+
+    Args:
+        inputs: Files, folders, quoted globs, s3:// or gs:// URLs, and .txt, .csv or .parquet lists.
+        out: The corpus: a folder or a URL. Required. Settings that are left out are those stored there.
+        config: A TOML file of settings; those given beside it win.
+        dry_run: List what would be read and estimate the cost, writing nothing.
+        seed: Seeds the shuffle and the choice of negatives.
+        subjects: Track only what moves against the camera, or still things too (for walking and driving footage).
+        views: Views stored along each track, from anchor to positive.
+        track_seconds: Time from a track's first view to its last.
+        patch_size: Side of each stored view, in pixels.
+        triplets_per_minute: The most triplets taken from a minute of one video; 0 takes none.
+        clip_frames: Frames in a clip; 0 takes no clips.
+        clip_step_seconds: A clip's frames are the whole number of video frames apart that is nearest to this.
+        clip_every_seconds: Time from one clip's start to the next.
+        clip_size: The longest that a clip frame's short side may be, in pixels.
+        shard_mb: The size to aim at for each tar, in megabytes.
+        workers: Videos read at once; by default one for each CPU. 0 does the work in this process, without Ray.
+        address: Join this Ray cluster instead of starting one.
+        retry_failed: Try again the videos that failed before.
+        max_failed: Fail, after committing, if more than this share of the videos failed.
+
+    Returns:
+        The corpus's summary, as `inspect` gives it; or, for a dry run, the inputs and the estimate.
+    """
+    settings, execution = _settings(BuildSettings, locals()), _settings(Execution, locals())
+    from ..pipeline.build import build, pending_inputs
+    from ..pipeline.estimate import estimate
+
+    names = _names(inputs, "videos")
+    if dry_run:
+        items, passed_over = pending_inputs(names, out, settings, execution)
+        listed = [{"source": item.source, "bytes": item.size, "problem": item.problem} for item in items]
+        facts = {"inputs": listed, "passed_over": passed_over, **estimate(items, settings, meter)._asdict()}
+        return Result(facts, text.estimate_text(facts))
+    outcome = build(names, out, settings, execution, meter)
+    summary = inspect(out)
+    summary.text = ("" if outcome.grew else "Nothing new to read.\n") + summary.text
+    if outcome.failed > max_failed * outcome.inputs:
+        raise CheckFailed(
+            f"{outcome.failed} of {outcome.inputs} videos failed, more than --max-failed {max_failed}: "
+            "mend them and add --retry-failed, or raise the limit",
+            summary,
+        )
+    return summary
+
+
+@call()
+def inspect(corpus: Location, /) -> Result:
+    """Summarise a corpus.
+
+    Args:
+        corpus: A folder or a URL.
+
+    Returns:
+        Its counts of videos, samples and drops, and its settings.
+    """
+    from ..shards.corpus import Corpus
+    from ..shards.summary import Summary
+
+    summary = Summary.of(Corpus.open(corpus))
+    return Result(asdict(summary), text.summary_text(summary))
+
+
+@call()
+def verify(corpus: Location, /) -> Result:
+    """Check every file of a corpus, and name those that are damaged or missing.
+
+    Args:
+        corpus: A folder or a URL.
+
+    Returns:
+        `corpus`, and an empty list of `faults`. Any fault raises an error, whose `result` lists them all.
+    """
+    from ..shards.corpus import Corpus
+    from ..shards.verify import find_faults
+
+    opened = Corpus.open(corpus)
+    faults = find_faults(opened, meter)
+    facts = {"corpus": opened.store.url, "faults": faults}
+    if faults:
+        cause = f"{len(faults)} file(s) of {corpus} are damaged or missing"
+        raise CheckFailed(f"{cause}: restore them from a copy", Result(facts, text.lines(faults)))
+    return Result(facts, f"All {len(opened.shards)} shard(s) are whole.")
+
+
+@call()
+def objectives(name: str = "", /) -> Result:
+    """List the objectives by family, or show one with its constants.
+
+    Args:
+        name: A built-in objective, or package.module:Class.
+
+    Returns:
+        Each family's objectives with a line on each; or, for a name, its stream and its constants.
+    """
+    from .objectives import describe_all, describe_one
+
+    return describe_one(name) if name else describe_all()
+
+
+@call(of_run)
+def train(
+    corpus: Location,
+    /,
+    *,
+    out: Location,
+    config: Location | None = None,
+    objective: str = TrainSettings.objective,
+    set: Mapping[str, Any] | None = None,
+    encoder: str = TrainSettings.encoder,
+    image_size: int = TrainSettings.image_size,
+    batch_size: int = TrainSettings.batch_size,
+    steps: int = TrainSettings.steps,
+    seed: int = TrainSettings.seed,
+    learning_rate: float = TrainSettings.learning_rate,
+    weight_decay: float = TrainSettings.weight_decay,
+    min_crop: float | None = TrainSettings.min_crop,
+    colour_jitter: float | None = TrainSettings.colour_jitter,
+    flip: bool = TrainSettings.flip,
+    monochrome: bool = TrainSettings.monochrome,
+    labelled: Location = TrainSettings.labelled,
+    objective_weight: float = TrainSettings.objective_weight,
+    log_every: int = TrainSettings.log_every,
+    checkpoint_every: int = TrainSettings.checkpoint_every,
+    decoder: DecoderName = TrainSettings.decoder,
+    compile: bool = TrainSettings.compile,
+) -> Result:
+    """Train an encoder on a corpus, alone or under torchrun. Run it again to go on after a stop.
+
+    Args:
+        corpus: A folder or a URL.
+        out: The run's folder. Required. Settings that are left out are those stored there.
+        config: A TOML file of settings; those given beside it win.
+        objective: A built-in one such as info-nce (`patchtrail objectives` lists them), or package.module:Class.
+        set: The objective's constants, each as NAME=VALUE; in Python, a dict.
+        encoder: `small`, `small-grid`, or the name of any timm model. Weights start random.
+        image_size: Side of the pictures that the encoder sees, in pixels.
+        batch_size: Samples in a step, over all ranks together.
+        steps: Length of the run.
+        seed: Seeds the weights, the sample order and the augmentation.
+        learning_rate: AdamW's rate at the end of the warm-up.
+        weight_decay: AdamW's decay, for all but biases and norms.
+        min_crop: The least share of a picture that a random crop keeps. The objective has a default.
+        colour_jitter: Strength of the colour jitter; 0 is none. The objective has a default.
+        flip: Mirror half of the pictures.
+        monochrome: Show the encoder only grey pictures, in training and afterwards.
+        labelled: A folder of labelled pictures, one subfolder a class. Adds a classifier and its loss.
+        objective_weight: The objective's weight beside the classifier's loss; 0 trains on the labels alone.
+        log_every: Steps between lines of metrics.jsonl.
+        checkpoint_every: Steps between checkpoints.
+        decoder: What decodes the JPEGs. `auto` is DALI where it is installed.
+        compile: Run the encoder through torch.compile.
+
+    Returns:
+        The `run`'s folder, its `steps`, whether this call `trained` any, and the last line of its `metrics`.
+    """
+    set = set or {}
+    settings = _settings(TrainSettings, locals())
+    from ..train.launch import train
+    from ..train.runs.metrics import read_metrics
+
+    run, trained, is_leader = train(corpus, out, settings, meter)
+    metrics = read_metrics(run.folder)
+    facts = {"run": str(run.folder), "steps": steps, "trained": trained, "metrics": metrics[-1] if metrics else {}}
+    ending = f"{run.folder} has {'' if trained else 'already '}finished its {steps} steps"
+    return Result(facts, text.lines([ending] * is_leader))
+
+
+@call()
+def evaluate(run: Location, /, *, train: Location, test: Location) -> Result:
+    """Probe a run's encoder on labelled pictures, beside the untrained encoder and raw pixels.
+
+    Args:
+        run: The run's folder.
+        train: The pictures that the probes learn from, one subfolder a class.
+        test: The pictures that they are scored on.
+
+    Returns:
+        The accuracies `knn` and `linear`, from 0 to 1, and the same under `untrained` and `pixels`.
+    """
+    from ..train.downstream.probes import evaluate
+    from ..train.downstream.trained import Trained
+
+    scores = evaluate(Trained(run), Path(train), Path(test))
+    return Result(scores, text.scores_text(scores))
+
+
+@call()
+def embed(run: Location, /, *inputs: Location | Iterable[Location], out: Location, rate: float = 1.0) -> Result:
+    """Write the embeddings of pictures and videos to Parquet.
+
+    Args:
+        run: The run's folder.
+        inputs: Pictures and videos, given as for `build`.
+        out: The Parquet file.
+        rate: Frames taken from each second of a video.
+
+    Returns:
+        `out`, and its number of `rows`.
+    """
+    from .embed import embed
+
+    rows = embed(run, _names(inputs, "pictures or videos"), Path(out), rate)
+    return Result({"out": out, "rows": rows}, text.lines([f"Wrote {rows:,} embedding(s) to {out}"]))
+
+
+@call()
+def export(run: Location, /, *, out: Location) -> Result:
+    """Write a run's encoder so that timm or torch alone can load it.
+
+    Args:
+        run: The run's folder.
+        out: The folder to write.
+
+    Returns:
+        `out`.
+    """
+    from ..train.downstream.export import export
+    from ..train.downstream.trained import Trained
+
+    export(Trained(run), Path(out))
+    return Result({"out": out}, text.lines([f"Wrote {out}; its README.md shows how to load the encoder."]))
+
+
+@call()
+def report(corpus_or_run: Location, /, *, out: Location) -> Result:
+    """Write one self-contained HTML page about a corpus or a run.
+
+    Args:
+        corpus_or_run: A folder; or, for a corpus, a URL.
+        out: The HTML file.
+
+    Returns:
+        `out`.
+    """
+    from .report import write_report
+
+    write_report(corpus_or_run, Path(out))
+    return Result({"out": out}, text.lines([f"Wrote {out}"]))
+
+
+def _settings(kind: type[Settings], arguments: Mapping[str, Any]) -> Settings:
+    return kind(**{field.name: arguments[field.name] for field in fields(kind)})
+
+
+def _names(inputs: tuple[object, ...], things: str) -> list[str]:
+    """`call` has already opened out any lists among them."""
+    if not inputs:
+        raise UsageError(f"no inputs were given: name {things}, or folders or lists of them")
+    return list(map(str, inputs))
