@@ -6,6 +6,7 @@ which holds the next manifest. Whoever finds a commit that the manifest lacks co
 """
 
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -13,18 +14,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from .base.errors import PatchtrailError, UsageError
+from .base.errors import PatchtrailError, StorageError, UsageError
 from .base.settings import require_unchanged
-from .corpus import MANIFEST, WORK, Corpus
+from .corpus import CLAIM, MANIFEST, WORK, Corpus
 from .format.records import STREAMS, Generation, Shard, Video, checksum
 from .format.tables import shard_table, to_parquet, video_table
 from .storage import stray_file
-from .storage.disk import is_staging
-from .storage.store import Store
+from .storage.store import Store, is_staging
+
+log = logging.getLogger(__name__)
 
 CATALOG = "videos.parquet"
-CLAIM = f"{WORK}/0/claim.json"
-"""An empty manifest: it marks the folder as ours, and fixes the settings, until the first commit."""
 WRITTEN = re.compile(
     rf"{WORK}/(\d+)/.+"
     r"|generations/(\d+)/(?:\w+-\w+\.parquet|.+\.partial)"
@@ -93,11 +93,20 @@ def publish_commits(corpus: Corpus) -> Corpus:
         store.write(CATALOG, to_parquet(corpus.videos()))
         store.write(MANIFEST, _manifest(corpus))
     if corpus.generations:
+        _clear_up(corpus)
+    return corpus
+
+
+def _clear_up(corpus: Corpus) -> None:
+    """The corpus is whole without this, so it neither waits for storage nor fails."""
+    store = corpus.store.patient(False)
+    try:
         names = [entry.name for entry in store.entries()]
         if CATALOG not in names:
             store.write(CATALOG, to_parquet(corpus.videos()))
         store.delete(_leftovers(corpus, names))
-    return corpus
+    except StorageError as error:
+        log.warning("the corpus is whole, but its work files are left for the next build to delete: %s", error)
 
 
 def work_folder(corpus: Corpus) -> str:

@@ -11,7 +11,8 @@ import pyarrow as pa
 import xxhash
 
 from .base.errors import PatchtrailError, UsageError
-from .format.records import FORMAT, STREAMS, Generation, Sample, Shard, Stream, clip_members, track_members
+from .base.values import from_stored
+from .format.records import FORMAT, STREAMS, Generation, Sample, Shard, Stream, checksum, clip_members, track_members
 from .format.tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
 from .format.upgrade import upgrade_manifest, upgrade_videos
 from .storage import open_store, read_if_present
@@ -19,6 +20,8 @@ from .storage.store import Location, Store
 
 MANIFEST = "manifest.json"
 WORK = "work"
+CLAIM = f"{WORK}/0/claim.json"
+"""An empty manifest: it marks the folder as ours, and fixes the settings, until the first commit."""
 
 
 @dataclass(frozen=True)
@@ -47,20 +50,35 @@ class Corpus:
             return None
         try:
             manifest = upgrade_manifest(json.loads(content), store.url)
-            generations = tuple(Generation(**generation) for generation in manifest["generations"])
+            generations = tuple(from_stored(Generation, generation) for generation in manifest["generations"])
+            if [each.number for each in generations] != list(range(len(generations))) or (
+                name == MANIFEST and not generations
+            ):
+                raise ValueError
             return cls(store, manifest["settings"], generations, manifest["format"])
         except UsageError:
             raise
-        except (KeyError, TypeError) as error:
-            raise UsageError(f"{store.url} is not a corpus (its {name} is not ours): name another folder") from error
-        except ValueError as error:
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            if name == MANIFEST and not any(store.entries("generations")):
+                raise UsageError(
+                    f"{store.url} is not a corpus (its {name} is not ours): name another folder"
+                ) from error
+            cures = {
+                MANIFEST: "copy the newest generations/N/commit.json over it",
+                CLAIM: f"delete {WORK}/ and build again",
+            }
             raise PatchtrailError(
-                f"{store.url}/{name} is damaged: copy the newest generations/N/commit.json over it"
+                f"{store.url}/{name} is damaged: {cures.get(name, 'restore it from a copy')}"
             ) from error
 
     def first(self, generations: int) -> Self:
         """The corpus as it stood when it had that many generations."""
         return replace(self, generations=self.generations[:generations])
+
+    @property
+    def checksum(self) -> str:
+        """Of every shard of every generation, since a generation's table is named for its content."""
+        return checksum(" ".join(generation.shards_table for generation in self.generations).encode())
 
     @cached_property
     def shards(self) -> list[Shard]:
@@ -102,15 +120,15 @@ def checksum_in(name: str) -> str:
     return PurePosixPath(name).stem.rpartition("-")[2]
 
 
-def read_samples(store: Store, shard: Shard, limit: int | None = None) -> list[Sample]:
-    """The whole samples among the first `limit` of a shard, which are a fair draw from it."""
-    rows = read_table(store, shard.table_path, shard.table_checksum).slice(0, limit).to_pylist()
-    last = rows[-1]["members"][-1]
-    content = store.read_range(shard.path, 0, last["offset"] + last["size"])
+def read_samples(store: Store, shard: Shard, limit: int | None = None, start: int = 0) -> list[Sample]:
+    """The whole samples among `limit` of a shard's, from `start` on. Any such run is a fair draw from it."""
+    rows = read_table(store, shard.table_path, shard.table_checksum).slice(start, limit).to_pylist()
+    base, last = rows[0]["members"][0]["offset"], rows[-1]["members"][-1]
+    content = store.read_range(shard.path, base, last["offset"] + last["size"])
     samples = []
     for row in rows:
         places = row.pop("members")[:-1]
-        members = {at["name"]: bytes(content[at["offset"] : at["offset"] + at["size"]]) for at in places}
+        members = {at["name"]: bytes(content[at["offset"] - base : at["offset"] - base + at["size"]]) for at in places}
         if all(xxhash.xxh3_64_intdigest(members[at["name"]]) == at["checksum"] for at in places):
             samples.append(Sample(row.pop("key"), row, members))
     return samples

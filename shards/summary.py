@@ -43,7 +43,7 @@ class Summary:
             format=corpus.format,
             generations=len(corpus.generations),
             videos={status: counts[status] for status in STATUSES},
-            passed_over=corpus.generations[-1].passed_over,
+            passed_over=corpus.generations[-1].passed_over if corpus.generations else 0,
             hours=float(videos["seconds"].to_numpy().sum()) / 3600,
             triplets=triplets,
             clips=clips,

@@ -35,7 +35,7 @@ def find_faults(corpus: Corpus, meter: Meter = silent) -> list[str]:
     pool = ThreadPoolExecutor(THREADS)
     try:
         with meter("Verifying", len(shards)) as advance:
-            for found in pool.map(lambda shard: _check_shard(store, shard), shards):
+            for found in pool.map(lambda shard: check_shard(store, shard), shards):
                 faults += found
                 advance("")
     finally:
@@ -72,7 +72,8 @@ def _check_file(store: Store, name: str, expected: str) -> str | None:
     return None if checksum(content) == expected else f"{name}: damaged (wrong checksum)"
 
 
-def _check_shard(store: Store, shard: Shard) -> list[str]:
+def check_shard(store: Store, shard: Shard) -> list[str]:
+    """A line for each of its files that is damaged or missing."""
     index = _check_file(store, shard.index_path, shard.index_checksum)
     table = _check_file(store, shard.table_path, shard.table_checksum)
     return [fault for fault in (_check_tar(store, shard), index, table) if fault]

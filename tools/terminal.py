@@ -2,12 +2,12 @@
 
 import contextlib
 import logging
-import re
 import sys
 import time
 from collections.abc import Iterator
 
 from ..shards.base.progress import Advance
+from ..shards.base.text import printable
 
 LINE_EVERY_SECONDS = 15
 
@@ -16,11 +16,6 @@ LINE_EVERY_SECONDS = 15
 def meter(label: str, total: int, done: int = 0) -> Iterator[Advance]:
     with (_bar if sys.stderr.isatty() else _lines)(label, total, done) as advance:
         yield advance
-
-
-def printable(text: str) -> str:
-    """On one line, and with no character that a terminal would obey or that cannot be encoded."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 
 @contextlib.contextmanager

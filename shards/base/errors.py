@@ -21,6 +21,18 @@ class MissingFileError(StorageError):
     """Storage answered, and has no such file."""
 
 
+class OutageError(StorageError):
+    """A server is down or overloaded, and may well come back."""
+
+
+class UnreadableError(StorageError):
+    """Storage works, and will not give this one file: it is archived, say, or changed while it was read."""
+
+
+class DeniedError(UnreadableError):
+    """The credentials do not allow it. That may hold for one file, or for all."""
+
+
 class Stopped(KeyboardInterrupt):
     """A signal ended the work early, at a point from which it can go on. `except Exception` lets it pass."""
 

@@ -1,16 +1,20 @@
 """Check a value against its type annotation, whether it came from Python, from TOML or as typed text."""
 
 import contextlib
+import functools
 import numbers
 import os
 from collections.abc import Iterable, Mapping
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from .errors import UsageError
 
-TRUTHS = dict.fromkeys(("true", "yes", "1", "t", "y"), True) | dict.fromkeys(("false", "no", "0", "f", "n"), False)
+YES, NO = ("true", "yes", "1", "t", "y"), ("false", "no", "0", "f", "n")
 WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Mapping: "a table of values"}
+
+Record = TypeVar("Record")
+_hints = functools.cache(get_type_hints)
 
 
 def as_type(label: str, value: object, hint: Any) -> Any:
@@ -20,6 +24,29 @@ def as_type(label: str, value: object, hint: Any) -> Any:
             return _converted(value, kind)
     shown = value if isinstance(value, str) and value.strip() else repr(value)
     raise UsageError(f"{label} is {shown}: choose {in_words(hint)}")
+
+
+def from_stored(kind: type[Record], stored: Mapping[str, Any]) -> Record:
+    """A dataclass from what a file held. Raises `TypeError` if that has other names or types than it should."""
+    hints = _hints(kind)
+    for name, value in dict(stored).items():
+        if name in hints and not is_a(value, hints[name]):
+            raise TypeError(f"{name} is {value!r}, and should be {in_words(hints[name]) or 'a list or a table'}")
+    return kind(**stored)
+
+
+def is_a(value: object, hint: Any) -> bool:
+    def is_one(kind: Any) -> bool:
+        origin, inner = get_origin(kind) or kind, get_args(kind)
+        if origin is Literal:
+            return value in inner
+        if origin is list:
+            return isinstance(value, list) and all(is_a(each, inner[0]) for each in value)
+        if origin in (dict, Mapping):
+            return isinstance(value, dict) and all(is_a(each, inner[1]) for each in value.values())
+        return origin is Any or type(value) is origin or (origin is float and type(value) is int)
+
+    return any(map(is_one, alternatives(hint)))
 
 
 def in_words(hint: Any) -> str:
@@ -49,8 +76,8 @@ def _converted(value: Any, kind: Any) -> Any:
         return None
     if origin is Literal:
         return {str(choice): choice for choice in get_args(kind)}[str(value)]
-    if origin is bool:
-        return TRUTHS[str(value).lower()]
+    if origin is bool and str(value).lower() in YES + NO:
+        return str(value).lower() in YES
     if origin is float and (is_text or is_number):
         return float(value)
     if origin is int and (is_text or is_number):
@@ -59,7 +86,7 @@ def _converted(value: Any, kind: Any) -> Any:
         return os.fsdecode(value)
     if origin is Mapping and isinstance(value, Mapping):
         return dict(value)
-    if origin is Iterable and not isinstance(value, str | bytes):
+    if origin is Iterable and isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_converted(each, str) for each in value]
     raise TypeError
 

@@ -92,7 +92,7 @@ class Generation:
     passed_over: int
     """Files in the input folders that were not taken for videos."""
     own_negatives: bool
-    """True if only one video had triplets, so that negatives came from its other tracks."""
+    """True if one video had nearly all the triplets, so that some or all of its negatives are its own other tracks."""
 
 
 def checksum(content: bytes) -> str:

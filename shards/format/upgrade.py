@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..base.settings import require_readable_format
+from ..base.values import is_a
 from .records import FORMAT
 
 SETTINGS_IF_ABSENT = {
@@ -29,7 +30,10 @@ SETTINGS_IF_ABSENT = {
 def upgrade_manifest(manifest: dict[str, Any], place: str) -> dict[str, Any]:
     """Its `format` stays the stored one. A newer format is refused."""
     require_readable_format(manifest["format"], FORMAT, place)
-    return manifest | {"settings": SETTINGS_IF_ABSENT | manifest["settings"]}
+    settings = SETTINGS_IF_ABSENT | manifest["settings"]
+    if not all(is_a(settings[name], type(value)) for name, value in SETTINGS_IF_ABSENT.items()):
+        raise TypeError
+    return manifest | {"settings": settings}
 
 
 def upgrade_videos(table: pa.Table, schema: pa.Schema) -> pa.Table:

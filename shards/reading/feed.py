@@ -1,9 +1,11 @@
 """One rank's share of each step, as checked bytes: everything a loader does short of decoding."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..corpus import Corpus
 from ..format.records import Shard, Stream
 from ..format.tables import read_table
 from ..storage import is_url
+from ..storage.outages import Pause, outlast
 from ..storage.store import Store
 from .order import MAX_LANES, VIEWS, WINDOW_SAMPLES, Block, Order, uniform
 
@@ -70,20 +73,31 @@ class Feed:
     def views(self) -> int:
         return len(self._first_choice)
 
-    def steps(self, start_step: int, slots: slice) -> Generator[list[Item]]:
-        """The items in `slots` of each step from `start_step` on. One block is read ahead."""
+    def steps(self, start_step: int, slots: slice, pause: Pause = time.sleep) -> Generator[list[Item]]:
+        """The items in `slots` of each step from `start_step` on. One block is read ahead.
+
+        An outage is waited out here with `pause`, and not in the reading threads, which no signal can stop.
+        """
         pool = ThreadPoolExecutor(BUCKET_THREADS if is_url(self._store.url) else DISK_THREADS, "feed")
-        layouts = _Layouts(self._store, self._sound)
+        request = partial(self._request, pool, _Layouts(self._store, self._sound), slots=slots)
+
+        def collect(block: Block, reads: list[Future[list[_Fields]]]) -> list[_Fields]:
+            reads[:] = reads or request(block)[0]
+            try:
+                return [item for read in reads for item in read.result()]
+            finally:
+                while reads:
+                    reads.pop().cancel()
+
         try:
-            blocks = self.order.blocks(start_step)
-            coming = self._request(pool, layouts, next(blocks), slots)
+            blocks = ((block, *request(block)) for block in self.order.blocks(start_step))
+            block, reads, places = next(blocks)
             while True:
-                reads, places = coming
-                items = [item for read in reads for item in read.result()]
-                coming = self._request(pool, layouts, next(blocks), slots)
-                for step in places.tolist():
+                items, steps = outlast(partial(collect, block, reads), pause), places.tolist()
+                block, reads, places = next(blocks)
+                for step in steps:
                     yield [Item._make(items[place]) for place in step]
-                del reads, items
+                del items
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

@@ -1,21 +1,25 @@
 """The store on S3 and Google Cloud Storage."""
 
 import contextlib
-import functools
-import os
+import copy
 import re
-from collections.abc import Iterable, Iterator
-from datetime import timedelta
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from obstore import exceptions
-from obstore.store import GCSStore, S3Store
 
-from ..base.errors import MissingFileError, StorageError, UsageError
-from .store import Content, Entry
+from ..base.errors import MissingFileError, StorageError, UnreadableError, UsageError
+from ..base.signals import deferring_stops
+from .bucket_errors import CLIENT_ERRORS, WRONG_REGION, reworded
+from .connection import Connection, Listed, connect
+from .outages import outlast
+from .store import Content, Entry, staging_name
 
 DOWNLOAD_STEP_BYTES = 16 << 20
-RETRIES = 8
-LONGEST_BACKOFF = timedelta(seconds=5)
+
+Answer = TypeVar("Answer")
 
 
 class BucketStore:
@@ -26,102 +30,140 @@ class BucketStore:
         self._bucket, _, prefix = rest.partition("/")
         if self._scheme not in ("s3", "gs"):
             raise UsageError(f"{self._scheme}:// is not supported: give a path, or an s3:// or gs:// URL")
-        if not re.fullmatch(r"[\w.-]+", self._bucket):  # not echoed: it may be KEY:SECRET@bucket
+        if not re.fullmatch(r"[\w.-]+", self._bucket, re.ASCII):  # not echoed: it may be KEY:SECRET@bucket
             raise UsageError(f"write the URL as {self._scheme}://BUCKET/PATH, and put credentials in the environment")
         self.prefix = prefix.strip("/")
         self.url = f"{self._scheme}://{self._bucket}/{self.prefix}".rstrip("/")
+        self._patient = False
+
+    def patient(self, waits: bool = True) -> Self:
+        store = copy.copy(self)
+        store._patient = waits
+        return store
 
     def read(self, name: str) -> bytes:
-        with self._client("read", name) as client:
-            return bytes(client.get(self._key(name)).bytes())
+        return self._ask("read", name, lambda to: bytes(to.client.get(self._key(name)).bytes()))
 
     def read_range(self, name: str, start: int, stop: int) -> bytes | memoryview:
-        with self._client("read", name) as client:
+        def read(to: Connection) -> bytes | memoryview:
             try:
-                return memoryview(client.get_range(self._key(name), start=start, end=stop))
-            except exceptions.GenericError:
-                if start >= client.head(self._key(name))["size"]:
+                return memoryview(to.client.get_range(self._key(name), start=start, end=stop))
+            except exceptions.GenericError as error:
+                if "status code: 5" not in str(error) and start >= to.client.head(self._key(name))["size"]:
                     return b""
                 raise
 
-    def download(self, name: str) -> Iterator[bytes | memoryview]:
+        return self._ask("read", name, read)
+
+    def download(self, name: str, stamp: str = "") -> Iterator[bytes | memoryview]:
         """The file in pieces, each a request of its own, so that a fault costs only a piece."""
-        with self._client("read", name) as client:
-            found = client.head(self._key(name))
-            for start in range(0, found["size"], DOWNLOAD_STEP_BYTES):
-                span = (start, min(start + DOWNLOAD_STEP_BYTES, found["size"]))
-                piece = client.get(self._key(name), options={"range": span, "if_match": found["e_tag"]})
-                yield memoryview(piece.bytes())
+        found = self._ask("read", name, lambda to: to.client.head(self._key(name)))
+        if stamp and stamp != _entry(name, found).stamp:
+            raise UnreadableError(f"cannot read {self._place(name)}: it changed after it was listed")
+
+        def piece(start: int, to: Connection) -> memoryview:
+            span = (start, min(start + DOWNLOAD_STEP_BYTES, found["size"]))
+            return memoryview(
+                to.client.get(self._key(name), options={"range": span, "if_match": found["e_tag"]}).bytes()
+            )
+
+        for start in range(0, found["size"], DOWNLOAD_STEP_BYTES):
+            yield self._ask("read", name, partial(piece, start))
 
     def write(self, name: str, content: Content) -> None:
-        with self._client("write", name) as client:
-            client.put(self._key(name), content, max_concurrency=4)
+        if isinstance(content, bytes):
+            self._ask("write", name, lambda to: to.client.put(self._key(name), content, max_concurrency=4))
+            return
+
+        def upload(to: Connection) -> None:
+            spool.seek(0)
+            to.client.put(self._key(name), iter(partial(spool.read, DOWNLOAD_STEP_BYTES), b""), max_concurrency=4)
+
+        with tempfile.TemporaryFile() as spool:  # a second attempt needs the content again
+            spool.writelines(content)
+            self._ask("write", name, upload)
+
+    def write_together(self, files: Mapping[str, bytes], dropping: Iterable[str] = ()) -> None:
+        staged = {name: staging_name(name) for name in files}
+
+        def publish(name: str, to: Connection) -> None:
+            to.client.copy(self._key(staged[name]), self._key(name))
+
+        try:
+            for name, content in files.items():
+                self.write(staged[name], content)
+            with deferring_stops():
+                for name in files:
+                    self._ask("write", name, partial(publish, name))
+                self.delete(dropping)
+        finally:
+            with contextlib.suppress(StorageError):
+                self.patient(False).delete(staged.values())
 
     def create(self, name: str, content: bytes) -> bool:
-        with self._client("write", name) as client:
+        def create(to: Connection) -> bool:
             try:
-                client.put(self._key(name), content, mode="create")
+                to.client.put(self._key(name), content, mode="create")
             except exceptions.AlreadyExistsError:
                 return False
             return True
 
+        return self._ask("write", name, create)
+
     def entries(self, folder: str = "") -> Iterator[Entry]:
-        with self._client("list", folder) as client:
-            for page in client.list(self._key(folder) or None, chunk_size=1000):
-                for found in page:
-                    name = found["path"].removeprefix(self.prefix).lstrip("/")
-                    if name:  # consoles make an empty object that stands for the folder itself
-                        yield Entry(name, found["size"], f"{found['size']}-{found['e_tag']}".replace('"', ""))
+        prefix, after = self._key(folder), ""
+        pages: list[Iterator[Any]] = []
+
+        def next_page(to: Connection) -> Listed | None:
+            """A listing that has failed is left out of `pages`, so another attempt begins anew after the last key."""
+            listing = (
+                pages.pop() if pages else iter(to.client.list(prefix or None, offset=after or None, chunk_size=1000))
+            )
+            try:
+                page = next(listing, None)
+            except exceptions.InvalidPathError:
+                listing = to.list_any_keys(prefix and f"{prefix}/", after)
+                page = next(listing, None)
+            pages.append(listing)
+            return page
+
+        while (page := self._ask("list", folder, next_page)) is not None:
+            for found in page:
+                after = found["path"]
+                if after != self.prefix:  # consoles make an empty object that stands for the folder itself
+                    yield _entry(after.removeprefix(self.prefix and f"{self.prefix}/"), found)
 
     def entry(self, name: str) -> Entry:
-        with self._client("read", name) as client:
-            found = client.head(self._key(name))
-            return Entry(name, found["size"], f"{found['size']}-{found['e_tag']}".replace('"', ""))
+        return _entry(name, self._ask("read", name, lambda to: to.client.head(self._key(name))))
 
     def delete(self, names: Iterable[str]) -> None:
         keys = [self._key(name) for name in names]
-        with self._client("delete in", "") as client, contextlib.suppress(FileNotFoundError):
-            client.delete(keys)
+        with contextlib.suppress(MissingFileError):
+            self._ask("delete in", "", lambda to: to.client.delete(keys))
 
     def _key(self, name: str) -> str:
         return f"{self.prefix}/{name}".strip("/")
 
-    @contextlib.contextmanager
-    def _client(self, verb: str, name: str) -> Iterator[S3Store | GCSStore]:
-        """The bucket's client, with its errors reworded. They are not chained: they may quote a key."""
-        what = f"cannot {verb} {f'{self.url}/{name}'.rstrip('/')}"
-        try:
-            yield _connect(self._scheme, self._bucket, _cloud_environment())
-        except (exceptions.BaseError, OSError, ValueError) as error:
-            text = str(error)
-            denied = isinstance(error, exceptions.PermissionDeniedError | exceptions.UnauthenticatedError)
-            if "NoSuchBucket" in text:
-                raise StorageError(f"{what}: the bucket does not exist; check its name, or create it") from None
-            if denied or "403 Forbidden" in text:
-                raise StorageError(f"{what}: access denied; check the credentials and their rights") from None
-            if isinstance(error, FileNotFoundError):
-                raise MissingFileError(f"{what}: no such object") from None
-            raise StorageError(f"{what}: {_without_secrets(text.partition(chr(10))[0])}") from None
+    def _place(self, name: str) -> str:
+        return f"{self.url}/{name}".rstrip("/")
+
+    def _ask(self, verb: str, name: str, request: Callable[[Connection], Answer]) -> Answer:
+        def once() -> Answer:
+            connection = None
+            try:
+                connection = connect(self._scheme, self._bucket)
+                try:
+                    return request(connection)
+                except exceptions.GenericError as error:
+                    if WRONG_REGION.search(str(error)) and connection.follow_region():
+                        return request(connection)
+                    raise
+            except CLIENT_ERRORS as error:  # not chained: it may quote a key
+                anonymous = connection is not None and connection.anonymous
+                raise reworded(error, f"cannot {verb} {self._place(name)}", anonymous) from None
+
+        return outlast(once) if self._patient else once()
 
 
-def _cloud_environment() -> tuple[tuple[str, str], ...]:
-    return tuple((name, os.environ[name]) for name in os.environ if name.startswith(("AWS_", "GOOGLE_")))
-
-
-@functools.lru_cache(maxsize=16)
-def _connect(scheme: str, bucket: str, environment: tuple[tuple[str, str], ...]) -> S3Store | GCSStore:
-    """One client, and so one pool of connections, for each bucket and set of credentials."""
-    plain = any("ENDPOINT" in name and value.startswith("http://") for name, value in environment)
-    kind = S3Store if scheme == "s3" else GCSStore
-    return kind(
-        bucket,
-        client_options={"allow_http": plain, "timeout": timedelta(minutes=2)},
-        retry_config={"max_retries": RETRIES, "backoff": {"max_backoff": LONGEST_BACKOFF}},
-    )
-
-
-def _without_secrets(text: str) -> str:
-    for name, value in _cloud_environment():
-        if value and re.search("KEY|SECRET|TOKEN", name):
-            text = text.replace(value, "[hidden]")
-    return re.sub(r"://[^/\s]*@", "://", text)
+def _entry(name: str, found: Mapping[str, Any]) -> Entry:
+    return Entry(name, found["size"], f"{found['size']}-{found['e_tag']}".replace('"', ""))

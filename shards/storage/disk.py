@@ -1,24 +1,30 @@
 """The store on a disk."""
 
 import contextlib
+import errno
 import os
-import re
-import secrets
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO, Self
 
 from ..base.errors import MissingFileError, StorageError
-from .store import Content, Entry
+from ..base.signals import deferring_stops
+from .store import Content, Entry, staging_name
 
 
 def disk_stamp(status: os.stat_result) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 
-def is_staging(name: str) -> bool:
-    """Whether `name` is a write in progress on a disk, or the remains of one."""
-    return re.search(r"\.[0-9a-f]{12}\.partial$", name) is not None
+def open_regular(path: str | Path) -> BinaryIO:
+    """For reading. A pipe or a device is refused, since it could keep us waiting for ever."""
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        file.close()
+        raise OSError(errno.EINVAL, "it is not a regular file", os.fspath(path))
+    return file
 
 
 @dataclass(frozen=True)
@@ -31,18 +37,34 @@ class DiskStore:
     def url(self) -> str:
         return str(self.root)
 
+    def patient(self, waits: bool = True) -> Self:
+        return self
+
     def read(self, name: str) -> bytes:
-        with self._faults("read", name):
-            return (self.root / name).read_bytes()
+        with self._faults("read", name), open_regular(self.root / name) as file:
+            return file.read()
 
     def read_range(self, name: str, start: int, stop: int) -> bytes:
-        with self._faults("read", name), (self.root / name).open("rb") as file:
+        with self._faults("read", name), open_regular(self.root / name) as file:
             file.seek(start)
             return file.read(stop - start)
 
     def write(self, name: str, content: Content) -> None:
         with self._staged(name, content) as staged:
             staged.replace(self.root / name)
+
+    def write_together(self, files: Mapping[str, bytes], dropping: Iterable[str] = ()) -> None:
+        with contextlib.ExitStack() as stack:
+            staged = {name: stack.enter_context(self._staged(name, content)) for name, content in files.items()}
+            with deferring_stops():
+                self.delete(dropping)
+                for name, path in staged.items():
+                    path.replace(self.root / name)
+
+    def entry(self, name: str) -> Entry:
+        with self._faults("read", name), open_regular(self.root / name) as file:
+            status = os.fstat(file.fileno())
+            return Entry(name, status.st_size, disk_stamp(status))
 
     def create(self, name: str, content: bytes) -> bool:
         with self._staged(name, content) as staged:
@@ -81,7 +103,7 @@ class DiskStore:
     def _staged(self, name: str, content: Content) -> Iterator[Path]:
         """Put `content` safely on the disk under a temporary name, for the caller to publish."""
         final = self.root / name
-        staged = final.with_name(f"{final.name}.{secrets.token_hex(6)}.partial")
+        staged = self.root / staging_name(name)
         with self._faults("write", name):
             final.parent.mkdir(parents=True, exist_ok=True)
             try:

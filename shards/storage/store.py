@@ -1,8 +1,10 @@
 """What every store offers, wherever its files lie."""
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, Protocol, Self
 
 Location = str | os.PathLike[str]
 Content = bytes | Iterable[bytes]
@@ -22,6 +24,10 @@ class Store(Protocol):
     @property
     def url(self) -> str: ...
 
+    def patient(self, waits: bool = True) -> Self:
+        """The same store, which waits out an outage and does not fail. For once work is under way."""
+        ...
+
     def read(self, name: str) -> bytes: ...
 
     def read_range(self, name: str, start: int, stop: int) -> bytes | memoryview:
@@ -29,6 +35,12 @@ class Store(Protocol):
         ...
 
     def write(self, name: str, content: Content) -> None: ...
+
+    def write_together(self, files: Mapping[str, bytes], dropping: Iterable[str] = ()) -> None:
+        """Replace none of the files, and delete none of `dropping`, until all are safely stored."""
+        ...
+
+    def entry(self, name: str) -> Entry: ...
 
     def create(self, name: str, content: bytes) -> bool:
         """Write `name` only if nobody has; say whether this call did."""
@@ -39,3 +51,14 @@ class Store(Protocol):
         ...
 
     def delete(self, names: Iterable[str]) -> None: ...
+
+
+def staging_name(name: str) -> str:
+    """Short enough for a disk, however long `name` is."""
+    folder, slash, last = name.rpartition("/")
+    return f"{folder}{slash}{last[:50]}.{secrets.token_hex(6)}.partial"
+
+
+def is_staging(name: str) -> bool:
+    """Whether `name` is a write in progress, or the remains of one."""
+    return re.search(r"\.[0-9a-f]{12}\.partial$", name) is not None

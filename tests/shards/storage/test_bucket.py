@@ -1,92 +1,20 @@
 """Builds and readers against a real S3 server on loopback, through a proxy that can misbehave."""
 
-import http.client
-import logging
 import os
-import threading
-import uuid
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+import boto3
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from corpora import contents, samples_of, shard_bytes
-from moto.server import ThreadedMotoServer
+from buckets import SMALL, shards_at, stored, upload
+from corpora import contents, rows_of, samples_of
+from runs import TINY
 from torch.utils.data import DataLoader
 
 from patchtrail.shards import open_webdataset
 from patchtrail.shards.storage import open_store
-
-SMALL = ("--workers", 0, "--patch-size", 32, "--clip-size", 32)
-
-
-class Proxy(BaseHTTPRequestHandler):
-    """`server.mischief(method, path)` may answer with a status to send instead, or with "cut"."""
-
-    def forward(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        mischief = self.server.mischief(self.command, self.path)
-        if isinstance(mischief, int):  # as real servers do, it quotes the key
-            status, content = mischief, f"<Error>{self.headers['Authorization']}</Error>".encode()
-            headers = [("Content-Length", len(content))]
-        else:
-            upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream)
-            upstream.request(self.command, self.path, body, dict(self.headers))
-            reply = upstream.getresponse()
-            status, headers, content = reply.status, reply.getheaders(), reply.read()
-        self.send_response_only(status)
-        for name, value in headers:
-            self.send_header(name, value)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(content[: len(content) // 2] if mischief == "cut" else content)
-
-    do_GET = do_PUT = do_POST = do_HEAD = do_DELETE = forward
-
-
-@pytest.fixture(scope="module")
-def moto():
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield server.get_host_and_port()[1]
-    server.stop()
-
-
-@pytest.fixture
-def proxy(moto, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        server.upstream, server.mischief = moto, lambda method, path: None
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def bucket(moto, proxy, videos):
-    name = uuid.uuid4().hex
-    connection = http.client.HTTPConnection("127.0.0.1", moto)
-    connection.request("PUT", f"/{name}")
-    assert connection.getresponse().status == 200
-    for number, key in enumerate(["a b+c%20.mp4", "deep/動画[1]#2.MP4"]):
-        open_store(f"s3://{name}/videos").write(key, (videos / f"{number}.mp4").read_bytes())
-    return f"s3://{name}"
-
-
-@pytest.fixture(scope="module")
-def on_disk(videos, tmp_path_factory, patchtrail):
-    out = tmp_path_factory.mktemp("on-disk")
-    patchtrail("build", videos / "0.mp4", videos / "1.mp4", "--out", out, *SMALL).ok()
-    return shard_bytes(out)
-
-
-def stored(url):
-    return {name: open_store(url).read(name) for name, _, _ in open_store(url).entries()}
-
-
-def shards_at(url):
-    return {name: content for name, content in stored(url).items() if name.startswith(("triplets", "clips"))}
 
 
 def test_a_corpus_in_a_bucket_is_built_inspected_verified_and_trained_on(bucket, on_disk, patchtrail, tmp_path):
@@ -103,8 +31,7 @@ def test_a_corpus_in_a_bucket_is_built_inspected_verified_and_trained_on(bucket,
 
 @pytest.mark.parametrize("workers", [0, 1])
 def test_webdataset_reads_a_corpus_in_a_bucket(bucket, corpus, workers):
-    for name, content in contents(corpus).items():
-        open_store(f"{bucket}/corpus").write(name, content)
+    upload(contents(corpus), f"{bucket}/corpus")
     read = DataLoader(
         open_webdataset(f"{bucket}/corpus", "clips"), batch_size=None, num_workers=workers, timeout=30 * workers
     )
@@ -147,9 +74,9 @@ def test_a_refused_request_fails_the_build_and_blames_no_video(
     bucket, proxy, on_disk, patchtrail, method, suffix, status
 ):
     command = ("build", f"{bucket}/videos", "--out", f"{bucket}/corpus", *SMALL)
-    proxy.mischief = lambda asked, path: status if asked == method and suffix in path else None
+    proxy.mischief = lambda asked, path: status if asked == method and suffix in path.lower() else None
     result = patchtrail(*command)
-    result.refused("access denied" if status == 403 else "400", suffix, code=1)
+    result.refused("access denied" if status == 403 else "400", "Mischief", suffix, code=1)
     assert os.environ["AWS_ACCESS_KEY_ID"] not in result.err
     assert "manifest.json" not in stored(f"{bucket}/corpus")
     proxy.mischief = lambda method, path: None
@@ -157,8 +84,45 @@ def test_a_refused_request_fails_the_build_and_blames_no_video(
     assert shards_at(f"{bucket}/corpus") == on_disk
 
 
+def test_an_archived_or_forbidden_object_or_an_odd_key_is_one_failed_row(bucket, proxy, videos, patchtrail, tmp_path):
+    client, content = boto3.client("s3"), (videos / "2.mp4").read_bytes()
+    for key, options in {"cold.mp4": {"StorageClass": "GLACIER"}, "b//c.mp4": {}, "secret.mp4": {}}.items():
+        client.put_object(Bucket=bucket[5:], Key=f"videos/{key}", Body=content + key.encode(), **options)
+    proxy.mischief = lambda method, path: 403 if "secret" in path and method == "GET" else None
+    command = "build", f"{bucket}/videos", "--out", tmp_path, "--max-failed", 1, *SMALL
+    assert "2 ok, 0 partial, 0 duplicate, 3 failed" in patchtrail(*command).ok().out
+    reasons = {name: row["reason"] for name, row in rows_of(tmp_path).items()}
+    assert (
+        "InvalidObjectState" in reasons["cold.mp4"]
+        and "empty part" in reasons["c.mp4"]
+        and "403 Mischief" in reasons["secret.mp4"]
+    )
+    assert "Nothing new" in patchtrail(*command).ok().out
+    proxy.mischief = lambda method, path: None
+    assert "3 ok" in patchtrail(*command).ok().out
+
+
+def test_embed_export_and_report_write_to_a_bucket(bucket, corpus, patchtrail, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    patchtrail("train", corpus, "--out", "run", "--objective", "mobahi", "--steps", 1, *TINY).ok()
+    for _ in range(2):
+        patchtrail("embed", "run", f"{bucket}/videos", "--out", f"{bucket}/out/e.parquet").ok()
+        patchtrail("export", "run", "--out", f"{bucket}/out/encoder").ok()
+        patchtrail("report", "run", "--out", f"{bucket}/out/r.html").ok()
+    files = stored(f"{bucket}/out")
+    exported = ("README.md", "encoder.pt2", "model.safetensors", "preprocessing.json")
+    assert set(files) == {"e.parquet", "r.html", *(f"encoder/{name}" for name in exported)} and os.listdir() == ["run"]
+    assert len(pq.read_table(pa.BufferReader(files["e.parquet"]))) == 8
+    patchtrail("report", "run", "--out", f"{bucket}/out/e.parquet").refused("exists")
+    patchtrail("embed", "run", f"{bucket}/videos", "--out", f"{bucket}/out/r.html").refused("exists")
+    patchtrail("export", "run", "--out", f"{bucket}/videos").refused("not an export")
+    assert "about 0 triplets" not in patchtrail("build", f"{bucket}/videos", "--out", "c", "--dry-run").ok().out
+
+
 def test_a_missing_bucket_is_named(proxy, videos, patchtrail):
-    patchtrail("build", videos, "--out", "s3://absent/corpus", *SMALL).refused("s3://absent", "does not exist", code=1)
+    patchtrail("build", videos, "--out", "s3://absent/corpus", *SMALL).refused(
+        "s3://absent", "does not exist", "NoSuchBucket", code=1
+    )
 
 
 def test_credentials_in_a_url_are_refused_without_being_repeated(patchtrail):

@@ -1,0 +1,17 @@
+"""Users' text, made safe to show."""
+
+import os
+import re
+
+UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Control codes, what breaks a line or turns its direction, and what cannot be encoded."""
+
+
+def printable(text: str) -> str:
+    """On one line, and with no character that a terminal would obey."""
+    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def storable(name: str) -> str:
+    """A file's name as valid text, which it need not be."""
+    return os.fsencode(name).decode(errors="backslashreplace")
