@@ -4,7 +4,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -15,22 +15,24 @@ from ..shards import commit
 from ..shards.base.errors import PatchtrailError, StorageError
 from ..shards.base.progress import Meter, silent
 from ..shards.base.settings import require_unchanged
-from ..shards.corpus import MANIFEST, Corpus
+from ..shards.corpus import CLAIM, MANIFEST, Corpus
 from ..shards.format.records import Shard, Video
 from ..shards.storage import open_store
 from ..shards.storage.store import Location
+from ..shards.verify import check_shard
+from . import libraries
 from .inputs.finding import Found, Input, find_inputs
-from .mix import mix, plan_groups
+from .mix import Group, mix, plan_groups
 from .plan import BuildPlan
 from .settings import BuildSettings, Execution
 from .workers import cluster, tasks
 from .workers.executor import Crash, Executor, InProcess, Item, Result
-from .workers.workspace import Part, Workspace
+from .workers.workspace import Part, Progress, Receipt, Workspace
 
 log = logging.getLogger(__name__)
 
-LIBRARIES = ("av", "opencv-python-headless", "numpy", "pyarrow", "soundfile")
-"""Those whose version can change a shard's bytes."""
+ROUNDS = 3
+"""A part that is found damaged sends its video back to be mined, in all this many times."""
 
 
 class Outcome(NamedTuple):
@@ -47,24 +49,18 @@ def build(
     store = open_store(out)
     commit.require_ours_or_empty(store)
     found = find_inputs(arguments, avoid=store.url)
-    before = commit.begin(store, asdict(settings))
+    before = after = commit.begin(store.patient(), asdict(settings))
     with contextlib.ExitStack() as stack:
-        work = _Build(before, settings, partial(_start, stack, execution), meter)
         try:
-            rows, parts = work.mine(found.inputs, execution.retry_failed)
-            own_negatives = not before.shards_of("triplets") and sum(row.triplets > 0 for row in rows) == 1
-            if own_negatives and sum(row.triplets for row in rows) == 1:
-                rows, parts, own_negatives = *_without_triplets(rows, parts), False
-            shards = work.mix(parts)
+            generation = _Build(before, found, settings, execution, stack, meter).generation()
         except StorageError:
             with contextlib.suppress(StorageError):
-                commit.require_no_rival(before)  # a rival's commit sweeps our parts away
+                commit.require_no_rival(replace(before, store=store))  # a rival's commit sweeps our parts away
             raise
-        after = before
-        if rows:
-            libraries = {name: version(name) for name in LIBRARIES}
-            facts = {"passed_over": found.passed_over, "own_negatives": own_negatives}
-            after = commit.commit(before, shards, rows, release=version("patchtrail"), libraries=libraries, **facts)
+    if generation.videos:
+        after = commit.commit(
+            before, release=version("patchtrail"), passed_over=found.passed_over, **generation._asdict()
+        )
     sources = pa.array([item.source for item in found.inputs])
     failed = after.videos().filter(pc.field("source").isin(sources) & (pc.field("status") == "failed"))
     return Outcome(after, after is not before, len(found.inputs), len(failed))
@@ -82,56 +78,110 @@ def pending_inputs(arguments: Iterable[str], out: Location, settings: BuildSetti
     return found._replace(inputs=sorted(plan.to_mine() + [item for item in plan.new if item.problem]))
 
 
-def _start(stack: contextlib.ExitStack, execution: Execution) -> Executor:
-    if execution.workers == 0:
-        return InProcess()
-    return stack.enter_context(cluster.connect(execution.workers, execution.address))
+class _Generation(NamedTuple):
+    shards: list[Shard]
+    videos: list[Video]
+    libraries: dict[str, str]
+    own_negatives: bool
 
 
 class _Build:
-    def __init__(self, corpus: Corpus, settings: BuildSettings, start: Callable[[], Executor], meter: Meter) -> None:
-        self._corpus, self._settings, self._start, self._meter = corpus, settings, start, meter
+    def __init__(
+        self,
+        corpus: Corpus,
+        found: Found,
+        settings: BuildSettings,
+        execution: Execution,
+        stack: contextlib.ExitStack,
+        meter: Meter,
+    ) -> None:
+        """Ray, if it is needed, lasts as long as `stack`."""
+        self._corpus, self._found, self._settings = corpus, found, settings
+        self._execution, self._stack, self._meter = execution, stack, meter
         self._workspace = Workspace(corpus.store, commit.work_folder(corpus))
-        self._progress = self._workspace.progress()
-        self._started: Executor | None = None
         self._probes: list[str] = []
 
-    def mine(self, inputs: list[Input], retry_failed: bool) -> tuple[list[Video], list[Part]]:
-        """The rows and parts of the next generation."""
-        plan = BuildPlan(inputs, self._corpus.videos(), self._progress, retry_failed)
+    def generation(self) -> _Generation:
+        for attempt in range(ROUNDS):
+            progress = self._workspace.progress()
+            plan = BuildPlan(self._found.inputs, self._corpus.videos(), progress, self._execution.retry_failed)
+            self._mine(plan, progress)
+            rows, parts = plan.entries()
+            if not self._corpus.shards_of("triplets") and sum(row.triplets for row in rows) == 1:
+                rows, parts = _without_triplets(rows, parts)
+            groups = plan_groups(self._corpus, parts, self._settings)
+            if (shards := self._mix(groups, progress)) is not None:
+                versions = libraries.used(receipt.libraries for receipt in plan.receipts)
+                return _Generation(shards, rows, versions, any(group.negatives.own_share for group in groups))
+            commit.require_no_rival(self._corpus)
+            if attempt + 1 < ROUNDS:
+                log.warning("some mined samples were damaged in storage, so their videos are mined again")
+        raise StorageError(f"{self._corpus.store.url} keeps damaging what is written to it: check its storage")
+
+    def _mine(self, plan: BuildPlan, progress: Progress) -> None:
         self._probes = [item.location for item in plan.new if not item.problem][:: len(plan.new) // 16 + 1]
-        for item, video in self._each("Hashing", partial(tasks.identify, self._workspace), plan.to_identify()):
-            plan.identified(item, video)
-        if items := plan.to_mine():
+        denials = []
+
+        def note(item: Input, outcome: str | Receipt | tasks.Unread) -> None:
+            if isinstance(outcome, tasks.Unread):
+                plan.set_aside(item, outcome.reason)
+                denials.extend([outcome.reason] * outcome.denied)
+            elif isinstance(outcome, str):
+                plan.identified(item, outcome)
+            else:
+                plan.mined(item, outcome)
+
+        for item, outcome in self._each("Hashing", partial(tasks.identify, self._workspace), plan.to_identify()):
+            note(item, outcome)
+        self._require_inputs(plan, progress)
+        while items := plan.to_mine():  # again if a file has changed whose copy is among the inputs
             task = partial(tasks.mine, self._workspace, settings=self._settings, limits=self._executor.limits)
+            self._workspace.write_plan(len(plan.receipts) + len(items))
             with self._meter("Mining", len(items)) as advance:
                 for item, outcome in self._executor.map(task, items):
-                    crashed = isinstance(outcome, Crash)
-                    plan.mined(item, tasks.record_crash(self._workspace, item, outcome) if crashed else outcome)
+                    if isinstance(outcome, Crash):
+                        outcome = tasks.record_crash(self._workspace, item, outcome)
+                    note(item, outcome)
                     advance("")
+        if len(denials) == len(self._found.inputs):  # then the credentials are at fault, and no video is
+            raise StorageError(denials[0])
         if orphans := plan.orphans():
             log.warning(
                 "%d video(s) mined before the stop, such as %s, are no longer among the inputs and are left out",
                 len(orphans),
-                orphans[0],
+                orphans[0].source,
             )
-        return plan.entries()
 
-    def mix(self, parts: list[Part]) -> list[Shard]:
-        groups = plan_groups(self._corpus, parts, self._settings)
-        shards = dict(self._progress.shards)
+    def _require_inputs(self, plan: BuildPlan, progress: Progress) -> None:
+        """A commit would throw away the work on inputs that are only away for now."""
+        gone = [row.source for row in plan.orphans() if self._found.has_gone(row.source)]
+        if progress.planned and all(item.problem for item in self._found.inputs):
+            gone = [item.source for item in plan.new]
+        if gone:
+            raise PatchtrailError(
+                f"{len(gone)} input(s) have gone since this build began, such as {gone[0]}; what was mined is kept: "
+                "bring them back and run this command again, or name only the inputs that remain"
+            )
+
+    def _mix(self, groups: list[Group], progress: Progress) -> list[Shard] | None:
+        """None if a part was damaged."""
+        finished = [progress.shards[group.name] for group in groups if group.name in progress.shards]
+        checked = self._each("Checking", partial(check_shard, self._corpus.store), finished)
+        whole = {shard for shard, faults in checked if not faults}
+        shards: dict[str, Shard | None] = {name: shard for name, shard in progress.shards.items() if shard in whole}
         unmixed = [group for group in groups if group.name not in shards]
         shards |= {group.name: shard for group, shard in self._each("Mixing", partial(mix, self._workspace), unmixed)}
-        return [shards[group.name] for group in groups]
+        mixed = [shard for group in groups if (shard := shards[group.name])]
+        return mixed if len(mixed) == len(groups) else None
 
-    @property
+    @cached_property
     def _executor(self) -> Executor:
         """Started on first use, so that a rerun with nothing to do never waits for Ray."""
-        if self._started is None:
-            self._started = self._start()
-            marker = MANIFEST if self._corpus.generations else commit.CLAIM
-            self._started.require_access(self._corpus.store, marker, self._probes)
-        return self._started
+        if self._execution.workers == 0:
+            return InProcess()
+        executor = self._stack.enter_context(cluster.connect(self._execution.workers, self._execution.address))
+        executor.require_access(self._corpus.store, MANIFEST if self._corpus.generations else CLAIM, self._probes)
+        return executor
 
     def _each(self, label: str, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
         """For tasks that decode nothing, so that a crash is the machine's fault and no video's."""

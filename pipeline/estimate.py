@@ -9,8 +9,9 @@ import av
 import cv2
 import numpy as np
 
+from ..shards.base.errors import UnreadableError
 from ..shards.base.progress import Meter
-from .inputs.fetching import fetch
+from .inputs.fetching import peek
 from .inputs.finding import Input
 from .mine import Miner
 from .settings import BuildSettings
@@ -51,19 +52,18 @@ def estimate(inputs: Sequence[Input], settings: BuildSettings, meter: Meter) -> 
 
 
 def _one(item: Input, settings: BuildSettings) -> np.ndarray:
-    with fetch(item.location) as (file, video):
-        started = time.thread_time()
-        try:
-            with open_decoder(file, PurePosixPath(item.location).suffix, settings.clip_step_seconds) as decoder:
-                decoder.stop_at = SAMPLE_SECONDS
-                miner, size = Miner(decoder, video, settings), 0
-                for stream, sample in miner.samples():
-                    members = [*sample.members.values(), b""]
-                    members += members[:1] if stream == "triplets" else []  # a negative is much like an anchor
-                    size += sum(len(member) + TAR_BYTES_PER_MEMBER for member in members)
-                row = miner.row(item.source)
-                whole = item.size / decoder.position if row.seconds >= SAMPLE_SECONDS and decoder.position else 1
-        except (UnreadableVideo, av.FFmpegError):
-            return np.zeros(len(Estimate._fields))
+    started, suffix = time.thread_time(), PurePosixPath(item.location).suffix
+    try:
+        with peek(item) as file, open_decoder(file, suffix, settings.clip_step_seconds) as decoder:
+            decoder.stop_at = SAMPLE_SECONDS
+            miner, size = Miner(decoder, "unhashed", settings), 0
+            for stream, sample in miner.samples():
+                members = [*sample.members.values(), b""]
+                members += members[:1] if stream == "triplets" else []  # a negative is much like an anchor
+                size += sum(len(member) + TAR_BYTES_PER_MEMBER for member in members)
+            row = miner.row(item.source)
+            whole = item.size / decoder.position if row.seconds >= SAMPLE_SECONDS and decoder.position else 1
+    except (UnreadableVideo, UnreadableError, av.FFmpegError):
+        return np.zeros(len(Estimate._fields))
     cpu_seconds = time.thread_time() - started
     return whole * np.array([row.seconds / 3600, cpu_seconds / 3600, row.triplets, row.clips, size])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..shards.base.text import storable
 from ..shards.format.records import Video
 from ..shards.format.tables import video_records
 from .inputs.finding import Input
@@ -26,7 +27,8 @@ class BuildPlan:
             return known is not None and not (retry_failed and known.status == "failed")
 
         self.new = [item for item in inputs if not is_recorded(item)]
-        self._readable = [item for item in self.new if not item.problem]
+        self._readable = dict.fromkeys(item for item in self.new if not item.problem)
+        self._unread: dict[Input, str] = {}
         self._videos = {item: video for item in self._readable if (video := progress.videos.get(fingerprint(item)))}
         self._receipts = {
             video: receipt
@@ -38,10 +40,17 @@ class BuildPlan:
         """Inputs that must be hashed before any is mined: only files of one size can be copies."""
         sizes = Counter(item.size for item in self._readable)
         sizes.update(row.bytes for row in self._rows("bytes", list(sizes)) if row.status != "failed")
+        sizes.update(row.bytes for row in self.orphans())  # an input may be one that has moved
         return [item for item in self._readable if sizes[item.size] > 1 and item not in self._videos]
 
     def identified(self, item: Input, video: str) -> None:
         self._videos[item] = video
+
+    def set_aside(self, item: Input, reason: str) -> None:
+        """Its row will have no stamp, so the next build takes it for a new file."""
+        del self._readable[item]
+        self._videos.pop(item, None)
+        self._unread[item] = reason
 
     def to_mine(self) -> list[Input]:
         """One input for each video still pending_inputs, the largest first so that none is left to run alone."""
@@ -53,18 +62,24 @@ class BuildPlan:
         self._videos[item] = video = str(receipt.row.video)
         self._receipts[video] = receipt
 
-    def orphans(self) -> list[str]:
-        """The sources of videos that an earlier attempt mined, and that no input holds now."""
+    @property
+    def receipts(self) -> list[Receipt]:
+        """Of the videos that the inputs hold."""
+        return [self._receipts[video] for video in dict.fromkeys(self._videos.values()) if video in self._receipts]
+
+    def orphans(self) -> list[Video]:
+        """The rows of videos that an earlier attempt mined, and that no input holds now."""
         gone = self._receipts.keys() - self._videos.values()
-        return sorted(row.source for video in gone if (row := self._receipts[video].row).status != "failed")
+        rows = (row for video in gone if (row := self._receipts[video].row).status != "failed")
+        return sorted(rows, key=lambda row: row.source)
 
     def entries(self) -> tuple[list[Video], list[Part]]:
         """The next generation's rows, without any that the corpus already has, and its parts."""
         originals = self._committed()
         rows, parts = [], []
         for item in self.new:
-            if item.problem:
-                rows.append(Video(item.source, "failed", reason=item.problem))
+            if problem := item.problem or self._unread.get(item):
+                rows.append(Video(item.source, "failed", reason=storable(problem)))
                 continue
             video = self._videos[item]
             if original := originals.get(video):

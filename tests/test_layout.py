@@ -28,9 +28,9 @@ def test_a_folder_imports_only_what_it_may(folder):
     assert {path.name: bad for path in paths if (bad := set(imports(path)) & {*FORBIDDEN[folder], "patchtrail"})} == {}
 
 
-def test_one_module_knows_ray():
+def test_only_its_start_up_and_its_executor_know_ray():
     paths = [path for folder in (*FORBIDDEN, "tools") for path in (ROOT / folder).rglob("*.py")]
-    assert [path.name for path in paths if "ray" in imports(path)] == ["cluster.py"]
+    assert {path.name for path in paths if "ray" in imports(path)} == {"cluster.py", "ray_executor.py"}
 
 
 @pytest.mark.parametrize(

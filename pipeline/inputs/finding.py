@@ -10,8 +10,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ...shards.base.errors import MissingFileError, UsageError
-from ...shards.storage import is_url, open_store
+from ...shards.base.errors import MissingFileError, UnreadableError, UsageError
+from ...shards.base.text import storable
+from ...shards.storage import is_url, local_path, open_store
 from ...shards.storage.bucket import BucketStore
 from ...shards.storage.disk import disk_stamp
 from .lists import LIST_SUFFIXES, read_list
@@ -39,13 +40,28 @@ class Input(NamedTuple):
     @property
     def source(self) -> str:
         """The location as valid text, which a file's name need not be."""
-        return os.fsencode(self.location).decode(errors="backslashreplace")
+        return storable(self.location)
 
 
 class Found(NamedTuple):
     inputs: list[Input]
     """In order of location, each once."""
     passed_over: int
+    missing: frozenset[str] = frozenset()
+    """The sources of the inputs that have a problem."""
+    folders: frozenset[str] = frozenset()
+    globs: tuple[str, ...] = ()
+    """With `folders`, where videos were looked for, whether or not any were found."""
+
+    def has_gone(self, source: str) -> bool:
+        """Whether a video is still asked for, and has vanished as if with its drive, and not as if it were deleted."""
+        if source in self.missing:
+            return True
+        if is_url(source) or not folder_has_gone(source):
+            return False
+        if any(str(above) in self.folders or str(above) in self.missing for above in PurePosixPath(source).parents):
+            return True
+        return any(_matches(source.split("/"), each.split("/")) for each in self.globs)
 
 
 def find_inputs(arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFFIXES, avoid: str = "") -> Found:
@@ -53,14 +69,27 @@ def find_inputs(arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFF
     search = _Search(suffixes, avoid)
     arguments = list(arguments)
     for argument in arguments:
-        if not argument or not search.add(argument, typed=True):
+        if not is_url(argument):
+            local_path(argument)  # refuses what can be no path
+        if not search.add(argument, typed=True):
             raise UsageError(f"there is no file or folder {argument!r}: check the path")
     if not search.found:
         others = f", only {len(search.passed_over)} other file(s)" if search.passed_over else ""
         raise UsageError(
             f"no videos in {', '.join(arguments)}{others}: give files or folders of .mp4, .mov, .mkv and the like"
         )
-    return Found(sorted(search.found.values()), len(search.passed_over - search.found.keys()))
+    inputs, passed_over = sorted(search.found.values()), len(search.passed_over - search.found.keys())
+    missing = frozenset(item.source for item in inputs if item.problem)
+    return Found(inputs, passed_over, missing, frozenset(search.folders), tuple(search.globs))
+
+
+def folder_has_gone(path: str) -> bool:
+    """Whether a file's folder is absent, or is empty as a mount point is without its drive."""
+    try:
+        with os.scandir(os.path.dirname(path)) as children:
+            return not any(children)
+    except OSError:
+        return True
 
 
 class _Search:
@@ -69,6 +98,9 @@ class _Search:
         self._walked = {os.path.realpath(avoid)} if avoid else set()
         self.found: dict[str, Input] = {}
         self.passed_over: set[str] = set()
+        self.folders: set[str] = set()
+        self.globs: list[str] = []
+        self._reached: set[str] = set()
 
     def add(self, name: str, typed: bool) -> bool:
         """Take whatever `name` stands for, and say whether it stood for anything. It was `typed`, or in a list."""
@@ -78,17 +110,21 @@ class _Search:
         if not typed and path.name.startswith("."):
             self.passed_over.add(str(path))  # `find` lists them too
         elif os.path.isdir(path):
+            self.folders.add(storable(str(path)))
             self._walk(path)
         elif os.path.lexists(path):
             if typed and path.suffix.lower() in LIST_SUFFIXES:
                 self._add_list(str(path))
             else:
                 self._take(path)
-        else:
-            matches = glob.glob(os.path.expanduser(name), recursive=True) if _is_glob(name, typed) else []
+        elif _is_glob(name, typed):
+            self.globs.append(storable(str(path)))
+            matches = glob.glob(os.path.expanduser(name), recursive=True)
             for match in sorted(matches):
                 self._consider(_absolute(match))
             return bool(matches)
+        else:
+            return False
         return True
 
     def _add_list(self, location: str) -> None:
@@ -110,7 +146,7 @@ class _Search:
             if any(self.add(place, typed=False) for place in places):
                 return
             problem = "no such file"
-        except UsageError as error:
+        except (UsageError, UnreadableError) as error:
             problem = str(error)
         # A URL that we do not take may carry a password or a signature.
         place = re.sub(r"(?<=://)[^/]*@|\?.*", "", meant) if is_url(meant) else str(_absolute(meant))
@@ -156,6 +192,9 @@ class _Search:
 
     def _add_url(self, url: str, typed: bool) -> bool:
         store = BucketStore(url)
+        bucket = store.url.removesuffix(store.prefix).rstrip("/")
+        store = store.patient(bucket in self._reached)  # one that has never answered is reported at once
+        self._reached.add(bucket)
         if store.prefix and not url.endswith("/") and self._add_object(store, typed):
             return True
         if self._add_below(store, None):

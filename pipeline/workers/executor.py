@@ -26,7 +26,7 @@ class Executor(Protocol):
         ...
 
     def require_access(self, store: Store, name: str, inputs: list[str]) -> None:
-        """Refuse at once if some worker cannot read `name` in `store`, or these input paths."""
+        """From now on, refuse any worker that cannot read `name` in `store`, or these input paths."""
         ...
 
 

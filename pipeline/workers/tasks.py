@@ -1,13 +1,16 @@
 """The work done for each input. These are plain functions that know nothing of where they run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
+from typing import BinaryIO, NamedTuple, Self
 
 import av
 import cv2
 
-from ...shards.base.errors import PatchtrailError
+from ...shards.base.errors import DeniedError, PatchtrailError, StorageError, UnreadableError
 from ...shards.format.records import STREAMS, Sample, Stream, Video
+from .. import libraries
 from ..inputs.fetching import fetch
 from ..inputs.finding import Input
 from ..mine import Miner
@@ -16,25 +19,41 @@ from ..video.container import UnreadableVideo
 from ..video.decode import open_decoder
 from .executor import Crash
 from .watchdog import Limits, Watchdog
-from .workspace import Receipt, Workspace
+from .workspace import Part, Receipt, Workspace
 
 LARGEST_PART_BYTES = 8_000_000
 PARTS_PER_SHARD = 32
 """A shard is mixed from at least this many parts, and so from as many videos if there are enough."""
 
 
-def identify(workspace: Workspace, item: Input) -> str:
-    with fetch(item.location) as (_, video):
-        workspace.write_hash(item, video)
-        return video
+class Unread(NamedTuple):
+    """The outcome for an input that was not to be had as it was listed. Nothing is stored for it."""
+
+    reason: str
+    denied: bool
+
+    @classmethod
+    def of(cls, error: UnreadableError) -> Self:
+        return cls(str(error), isinstance(error, DeniedError))
 
 
-def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Limits | None) -> Receipt:
+def identify(workspace: Workspace, item: Input) -> str | Unread:
+    try:
+        with fetch(item) as (_, video):
+            pass
+    except UnreadableError as error:
+        return Unread.of(error)
+    workspace.write_hash(item, video)
+    return video
+
+
+def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Limits | None) -> Receipt | Unread:
     """Decode one video into parts, and store a receipt for them. Only a fault of storage raises."""
     cv2.setNumThreads(1)
     part_bytes = min(settings.shard_bytes // PARTS_PER_SHARD, LARGEST_PART_BYTES)
     suffix = PurePosixPath(item.location).suffix
-    with fetch(item.location) as (file, video):
+
+    def decode(file: BinaryIO, video: str) -> tuple[Video, list[Part]]:
         try:
             with (
                 Watchdog(limits, lambda cause: workspace.write_crash_note(item, cause)) as watchdog,
@@ -44,21 +63,33 @@ def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Lim
                 for stream, samples in _in_parts(miner.samples(), part_bytes):
                     with watchdog.paused():
                         parts.append(workspace.write_part(stream, samples))
-                receipt = Receipt(miner.row(item.source), tuple(parts))
+                return miner.row(item.source), parts
+        except UnreadableError as error:  # the corpus's storage refused, which is not this input's fault
+            raise StorageError(str(error)) from None
         except PatchtrailError:
             raise
         except Exception as error:  # whatever one file provokes, the other thousands go on
-            receipt = Receipt(Video(item.source, "failed", video, _cause(error)))
-    workspace.write_receipt(item, receipt)
-    return receipt
+            return Video(item.source, "failed", video, _cause(error)), []
+
+    return _with_receipt(workspace, item, decode)
 
 
-def record_crash(workspace: Workspace, item: Input, crash: Crash) -> Receipt:
+def record_crash(workspace: Workspace, item: Input, crash: Crash) -> Receipt | Unread:
     """Record a video that keeps taking its worker down with it."""
     guess = "the decoder ran out of memory" if crash.out_of_memory else "the decoder crashed"
     cause = f"{workspace.read_crash_note(item) or guess} ({crash.attempts} attempts)"
-    with fetch(item.location) as (_, video):
-        receipt = Receipt(Video(item.source, "failed", video, cause))
+    return _with_receipt(workspace, item, lambda _, video: (Video(item.source, "failed", video, cause), []))
+
+
+def _with_receipt(
+    workspace: Workspace, item: Input, read: Callable[[BinaryIO, str], tuple[Video, list[Part]]]
+) -> Receipt | Unread:
+    try:
+        with fetch(item) as (file, video):
+            row, parts = read(file, video)
+    except UnreadableError as error:
+        return Unread.of(error)
+    receipt = Receipt(replace(row, bytes=item.size), tuple(parts), libraries.installed())
     workspace.write_receipt(item, receipt)
     return receipt
 

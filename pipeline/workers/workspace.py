@@ -1,5 +1,6 @@
 """What a build stores before it commits, so that a rerun repeats none of it.
 
+    planned.json               how many videos there are to mine
     parts/CHECKSUM.arrow       some samples of one video
     mined/INPUT-VIDEO.json     a receipt: the video's row and its parts, written after them
     hashed/INPUT-VIDEO         says only which video an input holds
@@ -9,23 +10,33 @@
 INPUT is a hash of an input's location and stamp. Any of these may be written twice, or late, with no harm.
 """
 
+import contextlib
 import json
 import os
+import re
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from ...shards.base.errors import PatchtrailError
-from ...shards.format.records import STREAMS, Sample, Shard, Stream, Video, checksum
+from ...shards.base.values import from_stored
+from ...shards.commit import work_folder
+from ...shards.corpus import Corpus
+from ...shards.format.records import Sample, Shard, Stream, Video, checksum
 from ...shards.storage import read_if_present
-from ...shards.storage.disk import is_staging
 from ...shards.storage.store import Store
 from ..inputs.finding import Input
 
 READ_THREADS = 32
+PLAN = "planned.json"
+KNOWN_INPUT = re.compile(r"(?P<kind>mined|hashed)/(?P<input>[0-9a-f]{32})-(?P<video>[0-9a-f]{32})(\.json)?")
 PART_SCHEMA = pa.schema({"key": pa.string(), "fields": pa.string(), "members": pa.map_(pa.string(), pa.binary())})
+
+Record = TypeVar("Record")
 
 
 class Part(NamedTuple):
@@ -38,7 +49,9 @@ class Part(NamedTuple):
 
 class Receipt(NamedTuple):
     row: Video
-    parts: tuple[Part, ...] = ()
+    parts: tuple[Part, ...]
+    libraries: dict[str, str]
+    """The versions that mined it."""
 
 
 class Progress(NamedTuple):
@@ -49,7 +62,9 @@ class Progress(NamedTuple):
     receipts: dict[str, Receipt]
     """By video."""
     shards: dict[str, Shard]
-    """By name."""
+    """By name. Their files may since have been damaged."""
+    planned: int
+    """How many videos the latest attempt expected to have mined in the end."""
 
 
 def fingerprint(item: Input) -> str:
@@ -71,60 +86,98 @@ class Workspace:
         self.store.write(self._part_name(part), content)
         return part
 
-    def read_part(self, part: Part) -> list[Sample]:
+    def read_part(self, part: Part) -> list[Sample] | None:
+        """None if it is damaged or missing. It is then deleted, so that its video is seen to need mining again."""
         name = self._part_name(part)
-        content = self.store.read(name)
-        if checksum(content) != part.checksum:
-            self.store.delete([name])  # its video is mined again once the part is seen to be missing
-            raise PatchtrailError(f"{self.store.url}/{name} was damaged in storage: run this command again")
+        content = read_if_present(self.store, name)
+        if content is None or checksum(content) != part.checksum:
+            self.store.delete([name])
+            return None
         rows = pa.ipc.read_record_batch(pa.py_buffer(content), PART_SCHEMA).to_pylist()
         return [Sample(row["key"], json.loads(row["fields"]), dict(row["members"])) for row in rows]
 
     def write_receipt(self, item: Input, receipt: Receipt) -> None:
-        content = json.dumps({"row": asdict(receipt.row), "parts": receipt.parts})
-        self.store.write(f"{self.folder}/mined/{fingerprint(item)}-{receipt.row.video}.json", content.encode())
+        record = {"row": asdict(receipt.row), "parts": receipt.parts, "libraries": receipt.libraries}
+        self._write_record(f"mined/{fingerprint(item)}-{receipt.row.video}.json", record)
+
+    def write_plan(self, videos: int) -> None:
+        self._write_record(PLAN, {"videos": videos})
 
     def write_hash(self, item: Input, video: str) -> None:
         self.store.write(f"{self.folder}/hashed/{fingerprint(item)}-{video}", b"")
 
     def write_shard_record(self, name: str, shard: Shard) -> None:
-        self.store.write(f"{self.folder}/mixed/{name}.json", json.dumps(asdict(shard)).encode())
+        self._write_record(f"mixed/{name}.json", asdict(shard))
 
     def write_crash_note(self, item: Input, cause: str) -> None:
         self.store.write(f"{self.folder}/crashes/{fingerprint(item)}", cause.encode())
 
     def read_crash_note(self, item: Input) -> str:
-        return (read_if_present(self.store, f"{self.folder}/crashes/{fingerprint(item)}") or b"").decode()
+        return (read_if_present(self.store, f"{self.folder}/crashes/{fingerprint(item)}") or b"").decode(
+            errors="replace"
+        )
 
     def progress(self) -> Progress:
-        sizes = {name: size for name, size, _ in self.store.entries(self.folder) if not is_staging(name)}
+        """A record that is damaged counts as never written."""
+        sizes = {name.removeprefix(f"{self.folder}/"): size for name, size, _ in self.store.entries(self.folder)}
 
-        def stems(kind: str) -> list[str]:
-            prefix = f"{self.folder}/{kind}/"
-            return [name.removeprefix(prefix).removesuffix(".json") for name in sizes if name.startswith(prefix)]
+        def receipt(record: dict[str, Any]) -> Receipt | None:
+            parts = tuple(Part(*part) for part in record["parts"])
+            whole = all(sizes.get(f"parts/{part.checksum}.arrow") == part.bytes for part in parts)
+            return Receipt(from_stored(Video, record["row"]), parts, record.get("libraries", {})) if whole else None
 
-        def receipt(stem: str) -> Receipt:
-            content = json.loads(self.store.read(f"{self.folder}/mined/{stem}.json"))
-            return Receipt(Video(**content["row"]), tuple(Part(*part) for part in content["parts"]))
+        known = [match for name in sizes if (match := KNOWN_INPUT.fullmatch(name))]
+        mined = [match[0] for match in known if match["kind"] == "mined"]
+        mixed = [name for name in sizes if name.startswith("mixed/") and name.endswith(".json")]
+        planned = self._read_records([PLAN] * (PLAN in sizes), lambda record: record["videos"])
+        return Progress(
+            {match["input"]: match["video"] for match in known},
+            {str(found.row.video): found for found in self._read_records(mined, receipt)},
+            {PurePosixPath(found.path).stem: found for found in self._read_records(mixed, partial(from_stored, Shard))},
+            sum(planned),
+        )
 
-        def shard(stem: str) -> Shard:
-            return Shard(**json.loads(self.store.read(f"{self.folder}/mixed/{stem}.json")))
+    def _write_record(self, name: str, record: dict[str, Any]) -> None:
+        sealed = record | {"seal": checksum(json.dumps(record).encode())}
+        self.store.write(f"{self.folder}/{name}", json.dumps(sealed).encode())
 
-        mined, mixed = stems("mined"), stems("mixed")
+    def _read_records(self, names: list[str], parse: Callable[[dict[str, Any]], Record | None]) -> Iterator[Record]:
+        def read(name: str) -> Record | None:
+            content = read_if_present(store, f"{self.folder}/{name}")
+            with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+                record = json.loads(content or b"")
+                seal = record.pop("seal", None)  # the first release wrote none
+                return parse(record) if seal in (None, checksum(json.dumps(record).encode())) else None
+
+        store = self.store.patient(False)  # a signal could not stop a waiting thread
         with ThreadPoolExecutor(READ_THREADS) as pool:
-            receipts = {
-                str(found.row.video): found
-                for start in range(0, len(mined), 1000)
-                for found in pool.map(receipt, mined[start : start + 1000])
-                if all(sizes.get(self._part_name(part)) == part.bytes for part in found.parts)
-            }
-            stored = {entry.name for stream in STREAMS if mixed for entry in self.store.entries(stream)}
-            shards = {
-                name: found
-                for name, found in zip(mixed, pool.map(shard, mixed))
-                if {found.path, found.index_path, found.table_path} <= stored
-            }
-        return Progress(dict(stem.split("-") for stem in mined + stems("hashed")), receipts, shards)
+            for start in range(0, len(names), 1000):
+                yield from filter(None, pool.map(read, names[start : start + 1000]))
 
     def _part_name(self, part: Part) -> str:
         return f"{self.folder}/parts/{part.checksum}.arrow"
+
+
+class Unfinished(NamedTuple):
+    """How far the build of a corpus's next generation has come."""
+
+    videos: int
+    """Mined so far, of `planned`, which is not known until mining begins."""
+    planned: int
+    hours: float
+    triplets: int
+    clips: int
+    shards: int
+
+
+def unfinished_build(corpus: Corpus) -> Unfinished | None:
+    progress = Workspace(corpus.store, work_folder(corpus)).progress()
+    if corpus.generations and not any(progress):
+        return None
+    rows = [receipt.row for receipt in progress.receipts.values()]
+    hours, triplets, clips = (
+        sum(row.seconds for row in rows) / 3600,
+        sum(row.triplets for row in rows),
+        sum(row.clips for row in rows),
+    )
+    return Unfinished(len(rows), max(progress.planned, len(rows)), hours, triplets, clips, len(progress.shards))

@@ -9,7 +9,6 @@ from collections import Counter
 from itertools import count, pairwise
 from pathlib import Path
 
-import av
 import pytest
 from corpora import contents, rows_of, samples_of, shard_bytes
 
@@ -18,30 +17,6 @@ from patchtrail.pipeline.settings import BuildSettings, Execution
 from patchtrail.shards.base.errors import PatchtrailError
 from patchtrail.shards.base.progress import silent
 from patchtrail.tools.synthetic.scenes import Scene
-
-
-@pytest.fixture
-def build(patchtrail, tmp_path):
-    def run(*arguments, out="corpus"):
-        return patchtrail("build", *arguments, "--out", tmp_path / out, "--workers", 0)
-
-    return run
-
-
-@pytest.fixture
-def decoded(monkeypatch):
-    """Grows by one each time that FFmpeg is asked to open a file."""
-    opened, real = [], av.open
-    monkeypatch.setattr(av, "open", lambda *arguments, **options: opened.append(1) or real(*arguments, **options))
-    return opened
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny")
-    for seed in range(2):
-        Scene(seed, seconds=1.2, size=(240, 136)).write(folder / f"{seed}.mp4", fps=10)
-    return folder
 
 
 def test_each_negative_is_a_stored_anchor_of_another_video(corpus):

@@ -1,9 +1,11 @@
 """Real Ray: its faults, its kills, and its reach."""
 
 import contextlib
+import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -115,16 +117,19 @@ def test_a_build_stopped_and_then_killed_ends_with_the_same_bytes(many, clean, t
     assert shard_bytes(tmp_path) == clean and not (tmp_path / "work").exists()
 
 
-def test_a_lost_node_costs_nothing_and_an_unseen_corpus_is_refused(many, clean, tmp_path):
+def test_workers_are_asked_for_a_lost_node_costs_nothing_and_an_unseen_corpus_is_refused(many, clean, tmp_path):
     with cluster.private_home():
         from ray.cluster_utils import Cluster
 
         small = {"num_cpus": 1, "object_store_memory": cluster.OBJECT_STORE_BYTES}
-        nodes = Cluster(initialize_head=True, head_node_args=small | {"include_dashboard": False})
+        nodes = Cluster(initialize_head=True, head_node_args=small | {"num_cpus": 0, "include_dashboard": False})
         try:
-            doomed = nodes.add_node(**small)
             command = (BIN / "patchtrail", "build", many, "--address", nodes.address, "--out")
             with started(*command, tmp_path / "corpus") as process:
+                assert any("no workers yet" in line for line in process.stderr)
+                asked = nodes.head_node.get_gcs_client().internal_kv_get(b"autoscaler_resource_request", None)
+                assert json.loads(asked) == [{"CPU": 1}] * 12
+                doomed, _ = nodes.add_node(**small), nodes.add_node(**small)
                 wait_for(lambda: len(receipts(tmp_path / "corpus")) >= 3, process)
                 nodes.remove_node(doomed, allow_graceful=False)
                 out, err = process.communicate(timeout=200)
@@ -143,6 +148,12 @@ def test_an_address_where_nothing_listens_is_refused(many, tmp_path, patchtrail)
     patchtrail("build", many, "--out", tmp_path, "--address", f"127.0.0.1:{free_port()}").refused(
         "no Ray cluster answers"
     )
+
+
+def test_a_machine_outside_the_cluster_is_told_what_to_do(many, tmp_path, patchtrail):
+    with socket.create_server(("127.0.0.1", 0)) as head:
+        result = patchtrail("build", many, "--out", tmp_path, "--address", f"127.0.0.1:{head.getsockname()[1]}")
+    result.refused("not a node", "ray job submit")
 
 
 def test_a_local_build_reaches_only_loopback(videos, tmp_path):
