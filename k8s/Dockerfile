@@ -3,9 +3,9 @@
 # The CUDA libraries come in torch's and DALI's wheels; a GPU node supplies only the driver.
 FROM python:3.11.9-slim-bookworm
 
-# KubeRay's health probes call wget.
+# KubeRay's health probes call wget, and --compile calls a C and a C++ compiler.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends wget \
+    && apt-get install -y --no-install-recommends g++ gcc wget \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 patchtrail
 
@@ -14,6 +14,10 @@ COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src "ray[default]" && rm -rf /src
 
 ENV RAY_USAGE_STATS_ENABLED=0
+# GKE mounts the driver at these paths. NVIDIA's container runtime mounts what the capabilities name.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 USER 1000
 WORKDIR /home/patchtrail
 CMD ["patchtrail", "--help"]

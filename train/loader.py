@@ -4,6 +4,7 @@ import contextlib
 import io
 import logging
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from ..shards.corpus import Corpus
 from ..shards.format.records import SOUND_RATE_HZ, Stream
 from ..shards.reading.feed import Feed, Item, Views
 from ..shards.reading.order import AUGMENTATION, uniform
+from ..shards.storage.outages import Pause
 from ..shards.storage.store import Location
 from .augment import DRAWS_PER_VIEW, PLAIN, Augment, Transforms, draw_transforms
 from .settings import DecoderName
@@ -116,6 +118,10 @@ class Loader:
         self.steps_per_epoch = self._feed.order.epoch_steps
 
     def __iter__(self) -> Iterator[Batch]:
+        return self.batches(time.sleep)
+
+    def batches(self, pause: Pause) -> Iterator[Batch]:
+        """Not public: the loop waits out a bucket's outage in its own way."""
         decoding: deque[list[Item]] = deque()  # a decoder reads ahead of what it has given back
 
         def work(steps: Iterator[list[Item]]) -> Iterator[tuple[list[bytes], Transforms]]:
@@ -126,7 +132,7 @@ class Loader:
         pictures = (self._slots.stop - self._slots.start) * self._feed.views
         threads = min(max(available_cpus() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1), MOST_DECODER_THREADS)
         decode = import_module(DECODERS[self.decoder], __package__).decode
-        with contextlib.closing(self._feed.steps(self._start_step, self._slots)) as steps:
+        with contextlib.closing(self._feed.steps(self._start_step, self._slots, pause)) as steps:
             for images in decode(work(steps), pictures, self._image_size, self.device, threads):
                 yield self._batch(decoding.popleft(), images)
 

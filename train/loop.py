@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from ..shards.base.errors import PatchtrailError, Stopped
+from ..shards.base.errors import PatchtrailError, Stopped, StorageError
 from ..shards.base.progress import Meter
 from ..shards.base.signals import handling_stops
 from ..shards.reading.order import TORCH, uniform
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 WARM_UP_SHARE = 0.05
 GRADIENT_NORM_LIMIT = 5.0
+TALK_EVERY_SECONDS = 0.25
 DAMAGED_SHARE = 0.05
 DAMAGED_STEPS = 20
 DAMAGED_SLACK = 10
@@ -43,6 +44,14 @@ class RankStatus(NamedTuple):
     failure: PatchtrailError | None
     signal: int
     facts: Facts | None = None
+    """None if the rank has failed, or is still waiting for its batch."""
+
+
+class _NoBatch(Exception):
+    """The ranks have agreed that there will be no next step. It is no `PatchtrailError`, so none reports it again."""
+
+    def __init__(self, cause: PatchtrailError | Stopped) -> None:
+        self.cause = cause
 
 
 class Trainer:
@@ -77,7 +86,12 @@ class Trainer:
             stack.enter_context(handling_stops(self._note_signal))
             advance = stack.enter_context(meter("Training", settings.steps, self.step))
             while self.step < settings.steps:
-                inputs, waited, stop = self._next_input(batches, monitor)
+                try:
+                    inputs, waited, stop = self._next_input(batches, monitor)
+                except _NoBatch as agreed:
+                    if self.step and isinstance(agreed.cause, StorageError | Stopped):
+                        self._checkpoint(monitor, metrics)
+                    raise agreed.cause from None
                 rate = learning_rate(self.step, settings.steps, settings.learning_rate)
                 self.step += 1
                 if inputs.facts.valid.sum() >= 2:  # or else damage has left nothing to compare, and there is no loss
@@ -89,7 +103,7 @@ class Trainer:
                     self._checkpoint(monitor, metrics)
                 advance(monitor.note)
                 if stop and self.step < settings.steps:
-                    raise Stopped(f"stopped with a checkpoint at step {self.step}: run the same command to go on", stop)
+                    raise self._stopped(stop)
 
     def _learn(self, forward: torch.nn.Module, inputs: StepInput, rate: float) -> tuple[torch.Tensor, torch.Tensor]:
         for group in self._optimiser.param_groups:
@@ -103,30 +117,49 @@ class Trainer:
         self.model.after_step(self.step / self.run.settings.steps)
         return loss, codes
 
+    def pause(self, seconds: float) -> None:
+        """Wait for storage. The ranks go on talking meanwhile, so that a signal to any of them stops them all."""
+        for _ in range(math.ceil(seconds / TALK_EVERY_SECONDS)):
+            time.sleep(TALK_EVERY_SECONDS)
+            self._agree(RankStatus(None, self._signal))
+
     def _next_input(self, batches: Iterator[Batch], monitor: Monitor) -> tuple[StepInput, float, int]:
         """The next step's input, the seconds spent waiting for it, and any rank's signal to stop.
 
         Whatever may fail on one rank alone is done here, before the exchange that tells the others.
         """
-        settings, batch, waited = self.run.settings, None, 0.0
+        settings, batch, failure, started = self.run.settings, None, None, time.perf_counter()
         try:
             monitor.collect()
-            started = time.perf_counter()
             batch = next(batches)
-            waited = time.perf_counter() - started
-            own = RankStatus(None, self._signal, Facts.of(batch))
         except PatchtrailError as error:
-            own = RankStatus(error, self._signal)
-        failures, signals, shares = zip(*self._world.exchange(own))
-        if batch is None or any(failures):
-            raise next(filter(None, failures))
-        facts = Facts(*map(np.concatenate, zip(*shares)))
+            failure = error
+        waited, own_facts = time.perf_counter() - started, batch and Facts.of(batch)
+        while not (statuses := self._agree(RankStatus(failure, self._signal, own_facts))):
+            pass
+        assert batch is not None
+        facts = Facts(*map(np.concatenate, zip(*(status.facts or () for status in statuses))))
         self._count_damage(int((~facts.valid).sum()))
         seed = int(uniform(1, settings.seed, TORCH, self.step)[0] * 2**48)
         labelled = self._labels and self._labels.draw(
             self.step, settings.seed, settings.batch_size, self.augment, self._world
         )
-        return StepInput(batch, facts, self.step / settings.steps, seed, labelled), waited, max(signals)
+        stop = max(status.signal for status in statuses)
+        return StepInput(batch, facts, self.step / settings.steps, seed, labelled), waited, stop
+
+    def _agree(self, own: RankStatus) -> list[RankStatus]:
+        """Every rank's status if all have their batches, and none if some are waiting. Raises on all ranks alike."""
+        statuses = self._world.exchange(own)
+        if all(status.facts for status in statuses):
+            return statuses
+        failure = next((status.failure for status in statuses if status.failure), None)
+        number = max(status.signal for status in statuses)
+        if failure or number:
+            raise _NoBatch(failure or self._stopped(number))
+        return []
+
+    def _stopped(self, number: int) -> Stopped:
+        return Stopped(f"stopped with a checkpoint at step {self.step}: run the same command to go on", number)
 
     def _count_damage(self, damaged: int) -> None:
         self._damaged += damaged
@@ -135,7 +168,7 @@ class Trainer:
         if lately > DAMAGED_SHARE * read + DAMAGED_SLACK:
             raise PatchtrailError(
                 f"{lately} of the last {read} samples were damaged, above the limit of {DAMAGED_SHARE:.0%}: "
-                f"restore the shards that `patchtrail verify {self.run.origin.corpus}` names"
+                f"restore the shards that `patchtrail verify {self.run.corpus}` names"
             )
 
     def _checkpoint(self, monitor: Monitor, metrics: MetricsLog | None) -> None:

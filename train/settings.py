@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ..shards.base.errors import UsageError
 from ..shards.base.settings import require_within
+from ..shards.base.text import storable
 
 DecoderName = Literal["auto", "dali", "torchvision"]
 
@@ -30,6 +31,7 @@ class TrainSettings:
     monochrome: bool = False
     labelled: str = ""
     objective_weight: float = 1.0
+    sync_batch_norm: bool = False
     log_every: int = 10
     checkpoint_every: int = 500
     decoder: DecoderName = "auto"
@@ -50,5 +52,8 @@ class TrainSettings:
             log_every=(1, 10**10),
             checkpoint_every=(1, 10**10),
         )
+        for value in (*vars(self).values(), *self.set.values()):
+            if isinstance(value, str) and storable(value) != value:
+                raise UsageError(f"{value} is not UTF-8, which a run cannot store: rename it, or give a link to it")
         if not (self.objective_weight or self.labelled):
             raise UsageError("--objective-weight 0 leaves nothing to learn from: raise it, or add --labelled")

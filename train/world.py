@@ -87,9 +87,8 @@ def join_world() -> Iterator[World]:
         return
     if os.environ.get("MASTER_ADDR") in ("127.0.0.1", "localhost") and os.uname().sysname == "Linux":
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    hosts = distributed.new_group(backend="gloo")
-    try:
-        yield World(distributed.get_rank(), distributed.get_world_size(), device, hosts)
-    finally:
+    if ours := not distributed.is_initialized():
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    yield World(distributed.get_rank(), distributed.get_world_size(), device, distributed.new_group(backend="gloo"))
+    if ours:  # and not after a failure: under NCCL it would wait for any peer that is inside a collective
         distributed.destroy_process_group()

@@ -47,7 +47,7 @@ spec:
               - name: ray-worker
                 image: patchtrail:0.1.0
                 securityContext: *unprivileged
-                # For each CPU: 1 GiB, and temporary disk for one shard or one video from a bucket.
+                # For each CPU: 1 GiB, and temporary disk for two shards or one video from a bucket.
                 resources:
                   requests: { cpu: "8", memory: 10Gi, ephemeral-storage: 80Gi }
                   limits: { cpu: "8", memory: 10Gi, ephemeral-storage: 80Gi }

@@ -15,6 +15,11 @@ spec:
         onPodConditions:
           - type: DisruptionTarget
             status: "True"
+      - action: FailJob # a wrong call, which no retry can mend
+        onExitCodes:
+          containerName: train
+          operator: In
+          values: [2]
   template:
     metadata:
       labels:
@@ -33,7 +38,9 @@ spec:
         - name: train
           image: patchtrail:0.1.0
           command:
-            - torchrun
+            - python
+            - -m
+            - patchtrail.train.torchrun # torchrun, but it hands on the exit code of a wrong call
             - --nnodes=2
             - --nproc-per-node=gpu
             - --node-rank=$(NODE_RANK)

@@ -80,7 +80,8 @@ def test_the_training_job_meets_the_schemas_and_its_parts_agree():
     assert service["spec"]["selector"].items() <= job["spec"]["template"]["metadata"]["labels"].items()
 
 
-def test_the_training_jobs_command_runs_as_two_nodes_on_loopback(corpus, tmp_path):
+def on_loopback(corpus, tmp_path):
+    """The training Job's command for each of its two nodes, and their environment."""
     (container,) = rendered("train")["Job"]["spec"]["template"]["spec"]["containers"]
     line = shlex.join(container["command"] + container["args"])
     here = {
@@ -94,6 +95,23 @@ def test_the_training_jobs_command_runs_as_two_nodes_on_loopback(corpus, tmp_pat
         line = re.sub(there, str(value), line)
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
     commands = [[*shlex.split(line.replace("$(NODE_RANK)", rank)), *TINY, "--steps", 3] for rank in "01"]
+    return commands, environment
+
+
+def test_a_wrong_call_fails_the_job_at_once(corpus, tmp_path):
+    (command, _), environment = on_loopback(corpus, tmp_path)
+    with started(
+        *(str(word).replace("nnodes=2", "nnodes=1") for word in command), "--views", 3, env=environment
+    ) as process:
+        assert "patchtrail: Unknown option" in process.communicate(timeout=100)[1]
+    rules = rendered("train")["Job"]["spec"]["podFailurePolicy"]["rules"]
+    assert [
+        rule["action"] for rule in rules if process.returncode in rule.get("onExitCodes", {}).get("values", ())
+    ] == ["FailJob"]
+
+
+def test_the_training_jobs_command_runs_as_two_nodes_on_loopback(corpus, tmp_path):
+    commands, environment = on_loopback(corpus, tmp_path)
     with started(*commands[1], env=environment) as second:
         assert "finished" in finished(*commands[0], env=environment)
         assert second.wait(60) == 0

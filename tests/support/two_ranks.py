@@ -12,6 +12,7 @@ from wide_objectives import NAMES
 
 from patchtrail.train import Batch
 from patchtrail.train.encoders import make_encoder
+from patchtrail.train.encoders.batch_norm import synchronised
 from patchtrail.train.model import Facts, Model, StepInput
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.world import join_world
@@ -19,8 +20,13 @@ from patchtrail.train.world import join_world
 
 def losses_and_gradients(world):
     results = {}
-    for name in (*BUILT_IN, *NAMES):
-        encoder = make_encoder("small", 16, seed=0)
+    cases = [(name, "small") for name in (*BUILT_IN, *NAMES)] + [
+        ("mobahi", "test_resnet"),
+        ("mobahi", "test_efficientnet"),
+    ]
+    for name, architecture in cases:
+        encoder = make_encoder(architecture, 16, seed=0)
+        encoder = encoder._replace(network=synchronised(encoder.network, world))
         objective = find_objective(name)(encoder.features)
         labels = name in BUILT_IN
         model = Model(encoder, objective, 3 * labels, 1.0, world).to(world.device, torch.float64)
@@ -32,7 +38,9 @@ def losses_and_gradients(world):
                 loss.backward()
             model.after_step(0.5)
             gradients = {key: each.grad for key, each in model.named_parameters()}
-            results[name, step] = {"loss": loss.detach()} | gradients | {k: v.clone() for k, v in model.named_buffers()}
+            results[name, architecture, step] = (
+                {"loss": loss.detach()} | gradients | {k: v.clone() for k, v in model.named_buffers()}
+            )
     return results
 
 

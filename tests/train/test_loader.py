@@ -137,10 +137,20 @@ def test_a_live_loader_does_not_block_exit(corpus):
 
 def test_the_gpu_graph_can_be_made_without_a_gpu():
     pytest.importorskip("nvidia.dali")
-    from patchtrail.train.data.dali_decoder import make_pipeline
+    from patchtrail.train.data.dali_decoder import decodes_whole, make_pipeline
 
-    graph = make_pipeline(8, 224, torch.device("cuda"), threads=1).serialize()
-    assert b"mixed" in graph and b"gpu" in graph
+    graph = make_pipeline(
+        8, 224, torch.device("cuda"), threads=1, whole=decodes_whole(torch.device("cuda"))
+    ).serialize()
+    assert b"mixed" in graph and b"gpu" in graph and b"Slice" not in graph
+
+
+def test_the_gpus_way_of_cropping_gives_the_cpus_pictures(corpus, monkeypatch):
+    pytest.importorskip("nvidia.dali")
+    cropped = levels(take(corpus, stream="clips", decoder="dali")[0].images)
+    monkeypatch.setattr("patchtrail.train.data.dali_decoder.decodes_whole", lambda device: True)
+    apart = np.abs(levels(take(corpus, stream="clips", decoder="dali")[0].images) - cropped).mean(axis=(2, 3, 4))
+    assert 0 < apart.max() < 1
 
 
 @pytest.mark.cuda

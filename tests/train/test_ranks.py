@@ -9,6 +9,7 @@ from processes import BIN, ROOT, family, finished, free_port, kill, started, wai
 from runs import TINY, checkpoints, logged
 from two_ranks import losses_and_gradients
 
+from patchtrail.train.runs import folder
 from patchtrail.train.world import World
 
 ON_CPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
@@ -39,7 +40,9 @@ def test_two_ranks_give_one_ranks_loss_and_gradients(tmp_path):
     finished(*torchrun("--nproc-per-node", 2), ROOT / "tests/support/two_ranks.py", tmp_path, env=ON_CPU)
     ranks = [torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1)]
     alone = losses_and_gradients(World())
-    unused = {alone["wide_objectives:TakingTurns", step]["objective.heads.0.bias"] is None for step in range(4)}
+    unused = {
+        alone["wide_objectives:TakingTurns", "small", step]["objective.heads.0.bias"] is None for step in range(4)
+    }
     assert unused == {True, False}
     for rank in ranks:
         torch.testing.assert_close(rank, alone, rtol=1e-8, atol=1e-10)
@@ -100,3 +103,33 @@ def test_a_rank_that_cannot_see_the_run_is_refused_before_step_one(corpus, tmp_p
         for process in (first, second):
             assert "rank 1 cannot see" in process.communicate(timeout=100)[1] and process.returncode == 2
     assert not logged(tmp_path / "run")
+
+
+def test_a_folder_that_a_node_sees_late_is_waited_for(tmp_path, monkeypatch):
+    """As on NFS, where a node may have cached its absence."""
+    late, real = tmp_path / "run", os.scandir
+    monkeypatch.setattr(
+        World, "exchange", lambda self, value: [value if value is None or isinstance(value, Exception) else "mark"]
+    )
+
+    def revalidate(path):
+        late.mkdir(exist_ok=True)
+        (late / "mark").touch()
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", revalidate)
+    folder.require_shared(late, World(rank=1, size=2))
+    assert not (late / "mark").exists()
+
+
+def test_a_rank_that_fails_alone_exits_while_its_peer_is_still_busy(corpus, tmp_path):
+    body = "import os, time, patchtrail.train as t\nclass Mine(t.Objective):\n  def forward(self, codes, samples):\n"
+    (tmp_path / "lopsided.py").write_text(body + "    time.sleep(999) if os.environ['RANK'] == '0' else 1 / 0")
+    world = ON_CPU | {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    command = BIN / "patchtrail", *training(corpus, "run"), "--objective", "lopsided:Mine"
+    with (
+        started(*command, cwd=tmp_path, env=world | {"RANK": "0"}) as first,
+        started(*command, cwd=tmp_path, env=world | {"RANK": "1"}) as second,
+    ):
+        assert "ZeroDivisionError" in second.communicate(timeout=100)[1] and second.returncode == 1
+        assert first.poll() is None

@@ -1,6 +1,5 @@
 """Labelled pictures, as a folder with one subfolder for each class."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +9,7 @@ import torch
 
 from ...shards.base.cpus import available_cpus
 from ...shards.base.errors import UsageError
+from ...shards.base.text import storable
 from .pictures import PICTURE_SUFFIXES, Preprocessing
 
 CHUNK_PICTURES = 128
@@ -26,7 +26,7 @@ class ClassFolders(NamedTuple):
         if not folder.is_dir():
             raise UsageError(f"there is no folder {folder}: check the path")
         files = [
-            (file, os.fsencode(subfolder.name).decode(errors="backslashreplace"))
+            (file, storable(subfolder.name))
             for subfolder in sorted(folder.iterdir())
             for file in sorted(subfolder.rglob("*"))
             if file.suffix.lower() in PICTURE_SUFFIXES | {".gif"}

@@ -7,7 +7,10 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import torch
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from ...shards.base.errors import StorageError
+from ...shards.storage.disk import open_regular
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +45,16 @@ class Preprocessing(NamedTuple):
     def read(self, file: Path | BinaryIO, name: object) -> torch.Tensor | None:
         """None, and a warning that names it, if the picture cannot be read."""
         try:
-            with Image.open(file, formats=FORMATS) as opened:
+            with (
+                open_regular(file) if isinstance(file, Path) else file as source,
+                Image.open(source, formats=FORMATS) as opened,
+            ):
                 return self.square(_as_shown(opened))
+        except StorageError:
+            raise
         except Exception as error:  # each format's reader objects in its own way
-            log.warning("left out %s, which cannot be read: %s", name, error)
+            cause = "it is in no known format" if isinstance(error, UnidentifiedImageError) else error
+            log.warning("left out %s, which cannot be read: %s", name, cause)
             return None
 
 

@@ -17,6 +17,8 @@ def decode(
 ) -> Iterator[torch.Tensor]:
     for jpegs, transforms in work:
         encoded = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in jpegs]
+        if device.type == "cuda":  # on an H100, nvJPEG's own stream can overwrite memory that queued kernels still read
+            torch.cuda.current_stream(device).synchronize()
         yield augmented(list(decode_jpeg(encoded, ImageReadMode.RGB, device)), transforms, image_size)
 
 

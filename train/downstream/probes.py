@@ -1,8 +1,9 @@
 """Judge an encoder by how well simple classifiers do on its codes, beside two baselines that cost nothing."""
 
+import itertools
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +20,9 @@ from .trained import Trained, encode
 log = logging.getLogger(__name__)
 
 NEIGHBOURS = 20
-PIXEL_BASELINE_PX = 72
-"""Larger pictures are shrunk to this for the pixel baseline, which gains nothing from more."""
+ROWS_AT_ONCE = 1024
+PIXEL_BASELINE_PX = 32
+"""Larger pictures are shrunk to this for the pixel baseline, so that one takes no more memory than a code."""
 LINEAR_ITERATIONS = 100
 LINEAR_PRIOR = 30.0
 """The linear probe's L2 penalty, in units of one training picture's loss."""
@@ -67,14 +69,17 @@ def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[st
 def code_folder(
     folder: ClassFolders, preprocessing: Preprocessing, encoders: dict[str, Coder]
 ) -> dict[str, LabelledCodes]:
-    """Each encoder's codes for the folder, from one reading of it."""
-    codes: dict[str, list[torch.Tensor]] = {name: [] for name in encoders}
+    """Each encoder's codes for the folder, from one reading of it. No picture outlasts its chunk."""
+    codes: dict[str, torch.Tensor] = {}
     classes: list[str] = []
     for pictures, names in folder.chunks(preprocessing):
-        classes += names
         for name, encoder in encoders.items():
-            codes[name].append(encoder(pictures))
-    return {name: LabelledCodes(torch.cat(chunks), classes) for name, chunks in codes.items()}
+            chunk = encoder(pictures)
+            if name not in codes:  # small tensors kept among the large passing ones would stop those being reused
+                codes[name] = chunk.new_empty(len(folder.files), *chunk.shape[1:])
+            codes[name][len(classes) : len(classes) + len(chunk)] = chunk
+        classes += names
+    return {name: LabelledCodes(each[: len(classes)], classes) for name, each in codes.items()}
 
 
 def knn(train: LabelledCodes, test: LabelledCodes) -> float:
@@ -82,12 +87,15 @@ def knn(train: LabelledCodes, test: LabelledCodes) -> float:
     names, targets = _numbered(train)
     sizes = sorted(Counter(train.classes).values())
     neighbours = min(max(sizes[len(sizes) // 2] // 2, 1), NEIGHBOURS)
-    known = functional.normalize(train.codes, dim=1)
     weights = 1 + 0.5 ** torch.arange(1, neighbours + 1, dtype=torch.float64) / 2
     guesses = []
-    for chunk in test.codes.split(512):
-        nearest = targets[(chunk @ known.T).topk(neighbours).indices]
-        votes = torch.zeros(len(chunk), len(names), dtype=torch.float64).scatter_add(
+    for asked in _in_floats(test.codes):
+        similarity, nearest = torch.empty(len(asked), 0), torch.empty(len(asked), 0, dtype=torch.long)
+        for known, classes in zip(_in_floats(train.codes), targets.split(ROWS_AT_ONCE)):
+            candidates = torch.cat([similarity, asked @ functional.normalize(known, dim=1).T], dim=1)
+            similarity, places = candidates.topk(min(neighbours, candidates.shape[1]))
+            nearest = torch.cat([nearest, classes.expand(len(asked), -1)], dim=1).gather(1, places)
+        votes = torch.zeros(len(asked), len(names), dtype=torch.float64).scatter_add(
             1, nearest, weights.expand_as(nearest)
         )
         guesses += votes.argmax(dim=1).tolist()
@@ -97,30 +105,43 @@ def knn(train: LabelledCodes, test: LabelledCodes) -> float:
 def linear(train: LabelledCodes, test: LabelledCodes) -> float:
     """Logistic regression on centred codes of unit mean variance."""
     names, targets = _numbered(train)
-    mean = train.codes.mean(dim=0)
-    scale = (train.codes - mean).square().mean().sqrt() + 1e-12
-    inputs = (train.codes - mean) / scale
-    weights = torch.zeros(len(names), inputs.shape[1], requires_grad=True)
-    biases = torch.zeros(len(names), requires_grad=True)
+    count, features = train.codes.shape
+    mean = torch.stack([rows.sum(dim=0) for rows in _in_floats(train.codes)]).sum(dim=0) / count
+    scale = (
+        sum(float((rows - mean).square().sum()) for rows in _in_floats(train.codes)) / (count * features)
+    ) ** 0.5 + 1e-12
+    weights, biases = torch.zeros(len(names), features, requires_grad=True), torch.zeros(len(names), requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [weights, biases], max_iter=LINEAR_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
     )
 
+    def logits(codes: torch.Tensor) -> Iterator[torch.Tensor]:
+        return (functional.linear(rows - mean, weights / scale, biases) for rows in _in_floats(codes))
+
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
-        total = functional.cross_entropy(functional.linear(inputs, weights, biases), targets)
-        total = total + LINEAR_PRIOR / 2 * weights.square().sum() / len(inputs)
-        total.backward()
-        return total.detach()
+        errors = (
+            functional.cross_entropy(*pair, reduction="sum")
+            for pair in zip(logits(train.codes), targets.split(ROWS_AT_ONCE))
+        )
+        total = torch.zeros(())
+        for term in itertools.chain([LINEAR_PRIOR / 2 * weights.square().sum()], errors):
+            (term / count).backward()
+            total += term.detach() / count
+        return total
 
     optimiser.step(loss)
-    best = functional.linear((test.codes - mean) / scale, weights, biases).argmax(dim=1)
-    return _accuracy([names[number] for number in best.tolist()], test)
+    return _accuracy([names[number] for rows in logits(test.codes) for number in rows.argmax(dim=1).tolist()], test)
+
+
+def _in_floats(codes: torch.Tensor) -> Iterator[torch.Tensor]:
+    """A few rows at a time, so that no probe copies all the codes."""
+    return (rows.float() for rows in codes.split(ROWS_AT_ONCE))
 
 
 def _pixels(pictures: torch.Tensor) -> torch.Tensor:
     side = min(pictures.shape[-1], PIXEL_BASELINE_PX)
-    return functional.adaptive_avg_pool2d(normalised(pictures), side).flatten(1)
+    return functional.adaptive_avg_pool2d(normalised(pictures), side).flatten(1).half()
 
 
 def _numbered(coded: LabelledCodes) -> tuple[list[str], torch.Tensor]:

@@ -12,7 +12,7 @@ from ..data.pictures import Preprocessing
 from ..encoders import make_encoder
 from ..encoders.base import Encoder
 from ..runs import checkpoints
-from ..runs.config import Run
+from ..runs.config import CONFIG, Run
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +28,19 @@ class Trained:
         if self.step < settings.steps:
             log.warning("using step %d of an unfinished run of %d", self.step, settings.steps)
         self.preprocessing = Preprocessing(settings.image_size, settings.monochrome)
+        self.checksum = checkpoint.checksum
         self.encoder = self._backbone = self.untrained()
-        self._backbone.network.load_state_dict(checkpoint.part("encoder"))
-        if self.run.output_layer:
-            self.encoder = self.run.output_layer.appended_to(self._backbone, checkpoint.tensors)
         self._classifier = checkpoint.part("classifier")
+        try:
+            self._backbone.network.load_state_dict(checkpoint.part("encoder"))
+            if self.run.output_layer:
+                self.encoder = self.run.output_layer.appended_to(self._backbone, checkpoint.tensors)
+            if len(self._classifier.get("bias", ())) != len(self.run.origin.classes):
+                raise ValueError
+        except (RuntimeError, KeyError, TypeError, ValueError) as error:
+            raise UsageError(
+                f"{self.run.folder / CONFIG} does not describe the run's checkpoint: restore it"
+            ) from error
 
     def untrained(self) -> Encoder:
         """The encoder as it was before the first step, with no output layer."""

@@ -11,7 +11,8 @@ import xxhash
 from torch import nn
 
 from ...shards.base.errors import UsageError
-from ...shards.storage.disk import DiskStore, is_staging
+from ...shards.storage.disk import DiskStore
+from ...shards.storage.store import is_staging
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,10 @@ class Checkpoint(NamedTuple):
     @property
     def damaged(self) -> int:
         return int(self.tensors["damaged"])
+
+    @property
+    def checksum(self) -> str:
+        return bytes(_checksum(self.tensors).tolist()).hex()
 
     def part(self, prefix: str) -> Tensors:
         """The state of one submodule, such as `encoder`."""

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,13 +10,16 @@ import tomli_w
 
 from ...shards.base.errors import UsageError
 from ...shards.base.settings import require_unchanged
-from ...shards.storage import is_url, read_if_present, stray_file
+from ...shards.base.text import storable
+from ...shards.base.values import from_stored
+from ...shards.corpus import Corpus
+from ...shards.storage import is_url, local_path, read_if_present
 from ...shards.storage.disk import DiskStore
 from ...shards.storage.store import Location
 from ..encoders.output_layer import OutputLayer
 from ..settings import FREE_TO_CHANGE, TrainSettings
 from . import checkpoints
-from .metrics import read_metrics
+from .metrics import has_metrics
 from .upgrade import FORMAT, upgrade_config
 
 CONFIG = "config.toml"
@@ -24,14 +27,27 @@ CONFIG = "config.toml"
 
 @dataclass(frozen=True)
 class Origin:
-    """The data that a run began with."""
+    """The data that a run began with. It never changes once a step is logged."""
 
     corpus: str
     generations: int
     shards_table: str
     """The name, and so the checksum, of the last of those generations' list of shards."""
+    corpus_checksum: str = ""
+    """Of all those generations; empty if it is not known."""
     classes: list[str] = field(default_factory=list)
     labels_checksum: str = ""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        last = corpus.generations[-1]
+        return cls(storable(corpus.store.url), len(corpus.generations), last.shards_table, corpus.checksum)
+
+    def within(self, corpus: Corpus) -> Corpus | None:
+        """The part of `corpus` that the run trains on; None if it is another corpus."""
+        part = corpus.first(self.generations)
+        same = len(part.generations) == self.generations > 0 and part.generations[-1].shards_table == self.shards_table
+        return part if same and self.corpus_checksum in ("", part.checksum) else None
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,8 @@ class Run:
     settings: TrainSettings
     origin: Origin
     output_layer: OutputLayer | None = None
+    corpus_moved_to: str = ""
+    """Where the corpus was last read, if that is not where it was at first."""
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -51,53 +69,59 @@ class Run:
     def find(cls, location: Location) -> Self | None:
         if is_url(location):
             raise UsageError("a run is a folder, not a URL: put it on a disk or a shared volume")
-        folder = Path(location).expanduser().absolute()
+        folder = local_path(location).absolute()
         content = read_if_present(DiskStore(folder), CONFIG)
         if content is None:
             return None
         try:
-            config = upgrade_config(tomllib.loads(content.decode()), str(folder))
-            origin, layers = Origin(**config.pop("origin")), config.pop("output_layer", None)
-            return cls(folder, TrainSettings(**config), origin, layers and OutputLayer(layers))
+            config = upgrade_config(tomllib.loads(content.decode("utf-8-sig")), str(folder))
         except UsageError:
             raise
         except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(
-                f"{folder / CONFIG} is damaged or is not patchtrail's ({error!r}): restore it, or name another folder"
-            ) from error
+            raise _damaged(folder, repr(error)) from error
+        try:
+            origin, moved_to = from_stored(Origin, config.pop("origin")), str(config.pop("corpus_moved_to", ""))
+            layers = config.pop("output_layer", None)
+            output_layer = from_stored(OutputLayer, {"layers": layers}) if layers else None
+            if absent := [each.name for each in fields(TrainSettings) if each.name not in config]:
+                raise TypeError(f"it lacks {absent[0]}")
+            return cls(folder, from_stored(TrainSettings, config), origin, output_layer, moved_to)
+        except (ValueError, KeyError, TypeError) as error:
+            raise _damaged(folder, str(error)) from error
 
-    def require_continuable(self) -> None:
-        """Refuse a folder that holds something else, or a run that was begun otherwise."""
-        stored = self.find(self.folder)
-        if stored is None:
-            if name := stray_file(DiskStore(self.folder)):
-                raise UsageError(f"{self.folder} holds {name} and is not a run: choose a new or empty --out")
-            return
-        begun = (self.folder / checkpoints.FOLDER).exists() or read_metrics(self.folder)
-        if not begun and stored.settings.objective == self.settings.objective:
-            return  # as after a batch too large for the GPU. Another objective would inherit this one's defaults
-        fixed = {name: value for name, value in asdict(self.settings).items() if name not in (*FREE_TO_CHANGE, "set")}
-        require_unchanged(asdict(stored.settings), fixed, str(self.folder))
-        for name, value in _storable(self.settings.set).items():
-            if stored.settings.set.get(name, value) != value:  # one that is not stored has its default
+    @property
+    def begun(self) -> bool:
+        """Until it is, its settings may change, as after a batch too large for the GPU."""
+        return (self.folder / checkpoints.FOLDER).exists() or has_metrics(self.folder)
+
+    @property
+    def corpus(self) -> str:
+        return self.corpus_moved_to or self.origin.corpus
+
+    def require_same_settings(self, settings: TrainSettings) -> None:
+        """Even before it has begun, another objective would inherit this one's defaults."""
+        fixed = {name: value for name, value in asdict(settings).items() if name not in (*FREE_TO_CHANGE, "set")}
+        if self.begun or settings.objective != self.settings.objective:
+            require_unchanged(asdict(self.settings), fixed, str(self.folder))
+        for name, value in _storable(settings.set).items() if self.begun else ():
+            if self.settings.set.get(name, value) != value:  # one that is not stored has its default
                 raise UsageError(
-                    f"{self.folder} was begun with --set {name}={stored.settings.set[name]}, not {value}: "
+                    f"{self.folder} was begun with --set {name}={self.settings.set[name]}, not {value}: "
                     "keep its settings, or choose another --out"
                 )
-        if stored.origin.shards_table != self.origin.shards_table:
-            raise UsageError(
-                f"{self.folder} was begun on another corpus, {stored.origin.corpus}: give that, or choose another --out"
-            )
-        if stored.origin.labels_checksum != self.origin.labels_checksum:
-            raise UsageError(
-                f"{self.folder} was begun with other labelled pictures: give those, or choose another --out"
-            )
 
     def save(self) -> None:
         config = {"format": FORMAT, **asdict(self.settings), "origin": asdict(self.origin)}
         config["set"] = _storable(self.settings.set)
         config |= {"output_layer": self.output_layer.layers} if self.output_layer else {}
+        config |= {"corpus_moved_to": self.corpus_moved_to} if self.corpus_moved_to else {}
         DiskStore(self.folder).write(CONFIG, tomli_w.dumps(config).encode())
+
+
+def _damaged(folder: Path, cause: str) -> UsageError:
+    return UsageError(
+        f"{folder / CONFIG} is damaged or is not patchtrail's ({cause}): restore it, or name another folder"
+    )
 
 
 def _storable(constants: Mapping[str, Any]) -> dict[str, Any]:

@@ -39,4 +39,5 @@ def upgrade_config(config: dict[str, Any], place: str) -> dict[str, Any]:
     require_readable_format(stored_format, FORMAT, place)
     if stored_format < 2:
         config["set"] = dict(FORMAT_1_CONSTANTS.get(config["objective"], {}))
+        config["sync_batch_norm"] = False
     return config

@@ -1,18 +1,25 @@
 """`eval`, `embed` and `export`."""
 
+import contextlib
+import errno
 import json
+import os
 import shutil
 import struct
 import sys
+from itertools import count
 
+import av
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
+from corpora import contents
 from PIL import Image, ImageOps
 from processes import finished
 from runs import TINY
 
+from patchtrail.shards.base.errors import StorageError
 from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.train.data.pictures import Preprocessing
 from patchtrail.train.downstream.probes import LabelledCodes, knn, linear
@@ -53,12 +60,15 @@ def test_eval_names_unreadable_pictures_and_missing_classes(run, labelled, patch
     (test / "red").rename(test / "crimson")
     for name in ("blue/broken.png", "blue/notes.txt", "blue/._0.png", "stray.png"):
         (test / name).write_text("not a picture")
+    os.mkfifo(test / "blue/pipe.png")
     result = patchtrail("eval", run, "--train", labelled / "train", "--test", test).ok()
     assert all(word in result.err for word in ("broken.png", "training pictures of crimson", "test pictures of red"))
-    assert result.err.count("left out") == 1 and "66.7%" in result.out
+    assert result.err.count("left out") == 2 and "66.7%" in result.out
 
 
-def test_knn_is_a_vote_of_twenty_by_cosine_and_the_linear_probe_separates():
+@pytest.mark.parametrize("rows_at_once", [7, 1024])
+def test_knn_is_a_vote_of_twenty_by_cosine_and_the_linear_probe_separates(monkeypatch, rows_at_once):
+    monkeypatch.setattr("patchtrail.train.downstream.probes.ROWS_AT_ONCE", rows_at_once)
     torch.manual_seed(0)
     train, test = (LabelledCodes(torch.randn(n, 5) + 1, ["ab"[i % 2] for i in range(n)]) for n in (200, 60))
     right = 0
@@ -118,6 +128,75 @@ def test_embed_takes_pictures_and_videos_at_a_rate(run, labelled, videos, patcht
     assert [row["time"] for row in rows if row["source"].endswith("0.mp4")] == [0, 0.5, 1, 1.5, 2, 2.5, 3]
     assert sum(row["time"] is None for row in rows) == 4 and {len(row["embedding"]) for row in rows} == {768}
     patchtrail("embed", run, videos, "--out", videos / "0.mp4").refused("exists")
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, StorageError("the drive is away")])
+def test_embed_goes_on_after_a_fault_and_a_bad_input_costs_only_itself(
+    run, videos, patchtrail, tmp_path, monkeypatch, fault
+):
+    command = "embed", run, videos, "--out", tmp_path / "out/e.parquet"
+    patchtrail(*command, "--out", tmp_path / "unbroken.parquet").ok()
+    opened, real_open, real_square, squares = [], av.open, Preprocessing.square, count()
+
+    def square(self, picture):
+        if next(squares) == 10:  # in the middle of the third video
+            raise fault
+        return real_square(self, picture)
+
+    monkeypatch.setattr(Preprocessing, "square", square)
+    with contextlib.suppress(KeyboardInterrupt):
+        patchtrail(*command).refused("away", code=1)
+    monkeypatch.setattr(av, "open", lambda *arguments, **options: opened.append(1) or real_open(*arguments, **options))
+    assert patchtrail(*command).ok() and len(opened) == 2 and os.listdir(tmp_path / "out") == ["e.parquet"]
+    resumed, unbroken = (pq.read_table(tmp_path / name).to_pydict() for name in ("out/e.parquet", "unbroken.parquet"))
+    assert np.allclose(resumed.pop("embedding"), unbroken.pop("embedding"), atol=1e-4) and resumed == unbroken
+
+    squares, fault = count(10), ValueError("a picture like no other")
+    assert "0.mp4: a picture like no other" in patchtrail(*command).ok().err
+    assert pq.read_table(tmp_path / "out/e.parquet")["source"].to_pylist() == unbroken["source"][4:]
+
+
+def test_embed_uses_no_part_that_is_damaged_or_of_other_work(run, videos, patchtrail, tmp_path, monkeypatch):
+    monkeypatch.setattr("patchtrail.tools.embed.PART_SECONDS", 0)
+    monkeypatch.setattr("patchtrail.tools.embed.parts.Parts.clear", lambda self: None)
+    command, out = (
+        ("embed", run, videos / "0.mp4", videos / "1.mp4", "--out", tmp_path / "e.parquet"),
+        tmp_path / "e.parquet",
+    )
+    patchtrail(*command).ok()
+    whole, parts = pq.read_table(out), list(tmp_path.glob(".*/*.parquet"))
+    parts[0].write_bytes(parts[0].read_bytes()[:-9])
+    assert len(parts) == 2 and patchtrail(*command).ok() and pq.read_table(out) == whole
+    assert patchtrail(*command, "--rate", 2).ok() and len(pq.read_table(out)) == 14
+
+
+def test_an_export_that_meets_a_full_disk_leaves_the_old_one_or_the_new(run, corpus, patchtrail, tmp_path, monkeypatch):
+    earlier = "--objective", "mobahi", *TINY, "--encoder", "test_resnet", "--steps", 1
+    patchtrail("train", corpus, "--out", tmp_path / "earlier", *earlier).ok()
+    patchtrail("export", tmp_path / "earlier", "--out", out := tmp_path / "export").ok()
+    old, real = contents(out), os.fsync
+    for failing in count():
+        calls = count()
+
+        def sync(handle, calls=calls, failing=failing):
+            if next(calls) >= failing:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            real(handle)
+
+        monkeypatch.setattr(os, "fsync", sync)
+        patchtrail("export", run, "--out", out).refused("No space left", code=1)
+        if contents(out) != old:
+            break
+    assert failing == 4 and set(contents(out)) == set(old) - {"config.json"}
+    assert all(content != old[name] for name, content in contents(out).items() if name != "preprocessing.json")
+
+
+def test_names_stay_text_in_the_model_card(corpus, patchtrail, tmp_path):
+    options = "--objective", "mobahi", *TINY, "--encoder", "test_resnet.`<img src=x>\n# [a](b)", "--steps", 1
+    patchtrail("train", corpus, "--out", tmp_path / "run", *options).ok()
+    patchtrail("export", tmp_path / "run", "--out", tmp_path / "export").ok()
+    title = (tmp_path / "export/README.md").read_text().splitlines()[0]
+    assert title == "# `test_resnet.%60%3Cimg%20src%3Dx%3E%0A%23%20%5Ba%5D%28b%29`, trained on unlabelled video"
 
 
 STRANGER = """

@@ -10,6 +10,7 @@ import torch
 from patchtrail.train import Samples
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.objectives.constants import constants_of
+from patchtrail.train.objectives.slowness import mobahi
 from patchtrail.train.runs.monitor import spread
 
 COUNT, FEATURES = 9, 12
@@ -86,7 +87,9 @@ def test_stavens_thrun():
     assert close(objective(codes, samples), pull + push)
 
 
-def test_mobahi():
+@pytest.mark.parametrize("rows_at_once", [2, COUNT])
+def test_mobahi(monkeypatch, rows_at_once):
+    monkeypatch.setattr(mobahi, "MOST_DIFFERENCES", rows_at_once * COUNT * FEATURES)
     objective, codes, samples = case("mobahi", 2)
     codes /= 4
     distance = {(i, j): float((codes[i, 0] - codes[j, 1]).abs().mean()) for i, j in product(ROWS, ROWS)}

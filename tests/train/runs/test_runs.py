@@ -81,8 +81,39 @@ def test_a_run_keeps_to_its_generation_as_the_corpus_grows_and_moves(train, run,
     unbroken = logged(run)
     rewind(run, 3)
     patchtrail("build", videos / "1.mp4", *build).ok()
-    train(source=shutil.move(tmp_path / "a", tmp_path / "b")).ok()
-    assert logged(run) == unbroken
+    origin = tomllib.loads((run / "config.toml").read_text())["origin"]
+    assert "choose another --out" in train(source=shutil.move(tmp_path / "a", tmp_path / "b")).ok().err
+    assert logged(run) == unbroken and tomllib.loads((run / "config.toml").read_text())["origin"] == origin
+
+    before = contents(run)
+    result = train(source=shutil.copytree(tmp_path / "b", tmp_path / "c")).ok()
+    assert "already finished" in result.out and "the corpus has grown" in result.err and contents(run) == before
+    patchtrail("report", run, "--out", tmp_path / "r.html").ok()
+    assert "fewer than two videos" in (tmp_path / "r.html").read_text()
+    shutil.rmtree(tmp_path / "b")
+    make_corpus(tmp_path / "b", [[16]])
+    patchtrail("report", run, "--out", tmp_path / "r.html").ok()
+    assert "no longer the corpus" in (tmp_path / "r.html").read_text()
+
+
+def test_a_run_that_logged_no_step_takes_the_corpus_as_it_is_now(train, run, tmp_path, monkeypatch):
+    raises = "def spill(self): return torch.empty(2**60, dtype=torch.uint8)"
+    objective = users_objective(
+        tmp_path, monkeypatch, "vast", "self.spill() if len(codes) > 8 else codes.mean()", raises
+    )
+    make_corpus(tmp_path / "c", [[16]])
+    train("--batch-size", 16, objective=objective, source=tmp_path / "c").refused("out of memory", code=1)
+    make_corpus(tmp_path / "c", [[16]])
+    assert "has grown" not in train(objective=objective, source=tmp_path / "c").ok().err
+    assert tomllib.loads((run / "config.toml").read_text())["origin"]["generations"] == 2
+
+
+def test_a_run_knows_its_whole_corpus_and_not_only_the_last_generation(train, run, tmp_path):
+    one, other = (make_corpus(tmp_path / str(size), [[size], []]) for size in (16, 17))
+    assert one.generations[1].shards_table == other.generations[1].shards_table
+    train("--checkpoint-every", 2, source=tmp_path / "16").ok()
+    rewind(run, 2)
+    train(source=tmp_path / "17").refused("another corpus")
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(train, run):

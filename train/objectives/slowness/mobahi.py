@@ -13,6 +13,9 @@ from ..base import Objective, Samples
 from ..constants import Weight
 from ..parts.statistics import off_diagonal_mean
 
+MOST_DIFFERENCES = 2**26
+"""On a GPU, `cdist`'s backward pass holds rows x batch x features numbers, so it gets a few rows at a time."""
+
 
 class Mobahi(Objective):
     """Pulls consecutive frames' codes together, and pushes others apart. Meant for use with --labelled.
@@ -30,5 +33,7 @@ class Mobahi(Objective):
         self.margin = margin
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
-        distances = torch.cdist(codes[:, 0], codes[:, 1], p=1) / codes.shape[2]
+        count, _, features = codes.shape
+        some_rows = codes[:, 0].split(max(MOST_DIFFERENCES // (count * features), 1))
+        distances = torch.cat([torch.cdist(rows, codes[:, 1], p=1) for rows in some_rows]) / features
         return distances.diagonal().mean() + off_diagonal_mean((self.margin - distances).relu())
