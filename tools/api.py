@@ -9,11 +9,11 @@ The command line is made from these signatures and docstrings. Heavy libraries a
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ..pipeline.settings import BuildSettings, Execution
 from ..shards.base.errors import PatchtrailError, UsageError
+from ..shards.storage import local_path, open_store
 from ..shards.storage.store import Location
 from ..train.settings import DecoderName, TrainSettings
 from . import text
@@ -89,16 +89,17 @@ def build(
     settings, execution = _settings(BuildSettings, locals()), _settings(Execution, locals())
     from ..pipeline.build import build, pending_inputs
     from ..pipeline.estimate import estimate
+    from ..shards.summary import Summary
 
     names = _names(inputs, "videos")
     if dry_run:
-        items, passed_over = pending_inputs(names, out, settings, execution)
+        items, passed_over, *_ = pending_inputs(names, out, settings, execution)
         listed = [{"source": item.source, "bytes": item.size, "problem": item.problem} for item in items]
         facts = {"inputs": listed, "passed_over": passed_over, **estimate(items, settings, meter)._asdict()}
         return Result(facts, text.estimate_text(facts))
     outcome = build(names, out, settings, execution, meter)
-    summary = inspect(out)
-    summary.text = ("" if outcome.grew else "Nothing new to read.\n") + summary.text
+    facts = Summary.of(outcome.corpus)
+    summary = Result(asdict(facts), ("" if outcome.grew else "Nothing new to read.\n") + text.summary_text(facts))
     if outcome.failed > max_failed * outcome.inputs:
         raise CheckFailed(
             f"{outcome.failed} of {outcome.inputs} videos failed, more than --max-failed {max_failed}: "
@@ -110,19 +111,23 @@ def build(
 
 @call()
 def inspect(corpus: Location, /) -> Result:
-    """Summarise a corpus.
+    """Summarise a corpus, and say how far any unfinished build of it has come.
 
     Args:
         corpus: A folder or a URL.
 
     Returns:
-        Its counts of videos, samples and drops, and its settings.
+        Its counts of videos, samples and drops, and its settings; and `building`, if a build is unfinished.
     """
+    from ..pipeline.workers.workspace import unfinished_build
+    from ..shards.commit import begun
     from ..shards.corpus import Corpus
     from ..shards.summary import Summary
 
-    summary = Summary.of(Corpus.open(corpus))
-    return Result(asdict(summary), text.summary_text(summary))
+    opened = begun(open_store(corpus)) or Corpus.open(corpus)
+    summary, building = Summary.of(opened), unfinished_build(opened)
+    facts = asdict(summary) | ({"building": building._asdict()} if building else {})
+    return Result(facts, text.summary_text(summary, building))
 
 
 @call()
@@ -184,6 +189,7 @@ def train(
     monochrome: bool = TrainSettings.monochrome,
     labelled: Location = TrainSettings.labelled,
     objective_weight: float = TrainSettings.objective_weight,
+    sync_batch_norm: bool = TrainSettings.sync_batch_norm,
     log_every: int = TrainSettings.log_every,
     checkpoint_every: int = TrainSettings.checkpoint_every,
     decoder: DecoderName = TrainSettings.decoder,
@@ -210,6 +216,8 @@ def train(
         monochrome: Show the encoder only grey pictures, in training and afterwards.
         labelled: A folder of labelled pictures, one subfolder a class. Adds a classifier and its loss.
         objective_weight: The objective's weight beside the classifier's loss; 0 trains on the labels alone.
+        sync_batch_norm: Give a timm encoder's batch normalisation every rank's pictures, so that results do not
+            depend on the number of ranks. Each such layer then costs an exchange.
         log_every: Steps between lines of metrics.jsonl.
         checkpoint_every: Steps between checkpoints.
         decoder: What decodes the JPEGs. `auto` is DALI where it is installed.
@@ -245,18 +253,18 @@ def evaluate(run: Location, /, *, train: Location, test: Location) -> Result:
     from ..train.downstream.probes import evaluate
     from ..train.downstream.trained import Trained
 
-    scores = evaluate(Trained(run), Path(train), Path(test))
+    scores = evaluate(Trained(run), local_path(train), local_path(test))
     return Result(scores, text.scores_text(scores))
 
 
 @call()
 def embed(run: Location, /, *inputs: Location | Iterable[Location], out: Location, rate: float = 1.0) -> Result:
-    """Write the embeddings of pictures and videos to Parquet.
+    """Write the embeddings of pictures and videos to Parquet. Run it again to go on after a stop.
 
     Args:
         run: The run's folder.
         inputs: Pictures and videos, given as for `build`.
-        out: The Parquet file.
+        out: The Parquet file: a path or a URL.
         rate: Frames taken from each second of a video.
 
     Returns:
@@ -264,7 +272,7 @@ def embed(run: Location, /, *inputs: Location | Iterable[Location], out: Locatio
     """
     from .embed import embed
 
-    rows = embed(run, _names(inputs, "pictures or videos"), Path(out), rate)
+    rows = embed(run, _names(inputs, "pictures or videos"), out, rate, meter)
     return Result({"out": out, "rows": rows}, text.lines([f"Wrote {rows:,} embedding(s) to {out}"]))
 
 
@@ -274,7 +282,7 @@ def export(run: Location, /, *, out: Location) -> Result:
 
     Args:
         run: The run's folder.
-        out: The folder to write.
+        out: The folder to write: a path or a URL.
 
     Returns:
         `out`.
@@ -282,7 +290,7 @@ def export(run: Location, /, *, out: Location) -> Result:
     from ..train.downstream.export import export
     from ..train.downstream.trained import Trained
 
-    export(Trained(run), Path(out))
+    export(Trained(run), out)
     return Result({"out": out}, text.lines([f"Wrote {out}; its README.md shows how to load the encoder."]))
 
 
@@ -292,14 +300,14 @@ def report(corpus_or_run: Location, /, *, out: Location) -> Result:
 
     Args:
         corpus_or_run: A folder; or, for a corpus, a URL.
-        out: The HTML file.
+        out: The HTML file: a path or a URL.
 
     Returns:
         `out`.
     """
     from .report import write_report
 
-    write_report(corpus_or_run, Path(out))
+    write_report(corpus_or_run, out)
     return Result({"out": out}, text.lines([f"Wrote {out}"]))
 
 

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import logging
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,6 +15,9 @@ from ..shards.base.settings import flag
 from ..shards.base.values import as_type
 from .config import Stored, layered, suggestion
 from .terminal import showing_notices
+
+OUT_OF_MEMORY = re.compile("OutOfMemoryError|(?:can.t|cannot|failed to) allocate|bad_alloc", re.IGNORECASE)
+"""As torch and DALI say it."""
 
 Arguments = ParamSpec("Arguments")
 
@@ -84,6 +88,17 @@ def _system_errors_reworded() -> Iterator[None]:
         raise
     except OSError as error:
         raise PatchtrailError(f"{error.filename or 'the system'}: {error.strerror or error}") from error
+    except ImportError as error:
+        if error.name == "cv2" or "libGL" in str(error):
+            cure = "`pip uninstall opencv-python`, and then `pip install --force-reinstall opencv-python-headless`"
+            raise PatchtrailError(f"OpenCV cannot be loaded ({error}): {cure}") from error
+        raise
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not OUT_OF_MEMORY.search(f"{type(error).__name__} {error}"):
+            raise
+        raise PatchtrailError(
+            "ran out of memory: lower --batch-size or --image-size, or use a larger machine"
+        ) from error
 
 
 _lock = threading.Lock()

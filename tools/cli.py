@@ -4,17 +4,19 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
 from ..shards.base.errors import PatchtrailError, Stopped, UsageError
 from ..shards.base.signals import STOP_SIGNALS
+from ..shards.base.text import printable
+from ..shards.storage import local_path
 from . import api
 from .commands import command
-from .terminal import printable, showing_notices
+from .terminal import showing_notices
 
 COMMANDS = {
     "build": api.build,
@@ -41,7 +43,7 @@ for place, (name, call) in enumerate(COMMANDS.items(), 1):
 
 
 @app.command(sort_key=0)
-def demo(*, out: Path = Path("patchtrail-demo")) -> None:
+def demo(*, out: str = "patchtrail-demo") -> None:
     """Render a few videos, build a corpus, train, and report on both.
 
     Args:
@@ -49,11 +51,11 @@ def demo(*, out: Path = Path("patchtrail-demo")) -> None:
     """
     from .demo import run_demo
 
-    run_demo(out)
+    run_demo(local_path(out))
 
 
 @app.command(sort_key=len(COMMANDS) + 1)
-def prepare(source: Path, /, *, out: Path) -> None:
+def prepare(source: str, /, *, out: str) -> None:
     """Turn COIL-100 or CIFAR-10, as downloaded, into the folders that the recipes use.
 
     Args:
@@ -62,7 +64,7 @@ def prepare(source: Path, /, *, out: Path) -> None:
     """
     from .prepare import prepare
 
-    print(prepare(source, out))
+    print(printable(prepare(local_path(source), local_path(out))))
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -98,10 +100,17 @@ def main() -> NoReturn:
     for number in STOP_SIGNALS:
         signal.signal(number, interrupt)
     try:
-        sys.exit(run(sys.argv[1:]))
+        code = run(sys.argv[1:])
     except KeyboardInterrupt:
-        stopped = Stopped("stopped: run the same command to go on; a build keeps what it had finished", received)
-        sys.exit(_fail(str(stopped), stopped.exit_code))
+        stopped = Stopped("stopped: run the same command to go on; it keeps what it had finished", received)
+        code = _fail(str(stopped), stopped.exit_code)
+    except Exception:
+        traceback.print_exc()
+        code = PatchtrailError.exit_code
+    if code and os.environ.get("WORLD_SIZE", "1") != "1":  # or NCCL's destructors may wait for the other ranks
+        sys.stdout.flush()
+        os._exit(code)
+    sys.exit(code)
 
 
 def _as_meant(argument: str) -> str:

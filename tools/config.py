@@ -10,19 +10,20 @@ from typing import Any
 from ..shards.base.errors import UsageError
 from ..shards.base.settings import flag
 from ..shards.base.values import as_type
+from ..shards.storage import local_path, open_store
 from ..shards.storage.store import Location
 from ..train.runs.upgrade import upgrade_config
 
 Stored = Callable[[Location], Mapping[str, Any]]
 """Gives the settings that are stored at an `out`."""
 
-NOT_SETTINGS = ("origin", "output_layer")
+NOT_SETTINGS = ("origin", "output_layer", "corpus_moved_to")
 """What else a run's own config.toml holds."""
 
 
 def layered(given: dict[str, Any], hints: Mapping[str, Any], stored: Stored) -> dict[str, Any]:
     """`given` are a call's keywords, and `hints` the types of all that it may have."""
-    from_file = read_config(Path(given["config"]).expanduser(), hints) if "config" in given else {}
+    from_file = read_config(local_path(given["config"]), hints) if "config" in given else {}
     settings = from_file | given
     if "set" in from_file:  # the file's constants belong to the file's objective
         same_objective = from_file.get("objective") in (None, settings.get("objective"))
@@ -64,7 +65,6 @@ def suggestion(name: str, names: Collection[str]) -> str:
 
 def of_corpus(out: Location) -> Mapping[str, Any]:
     from ..shards.commit import begun
-    from ..shards.storage import open_store
 
     corpus = begun(open_store(out))
     return corpus.settings if corpus else {}

@@ -16,7 +16,7 @@ from ..train.settings import TrainSettings
 from .report.sheets import contact_sheet
 from .synthetic.scenes import Scene
 from .terminal import meter
-from .text import summary_text
+from .text import lines, summary_text
 
 VIDEOS = 6
 MARKER = ".patchtrail-demo"
@@ -47,7 +47,7 @@ def run_demo(out: Path) -> None:
     write_report(str(run), out / "run.html")
     command = Path(sys.executable).with_name("patchtrail")
     patchtrail = shlex.quote(str(command)) if command.exists() else "patchtrail"
-    print(f"""
+    advice = f"""
 Open these:
   {out / "triplets.jpg"}  a contact sheet: four views along each track, then its negative
   {out / "corpus.html"}   the corpus
@@ -56,7 +56,8 @@ Open these:
 Now with your own videos:
   {patchtrail} build YOUR_VIDEOS --out corpus
   {patchtrail} train corpus --objective info-nce --out run --encoder small --image-size 32 --batch-size 32 --steps 500
-  {patchtrail} report run --out run.html""")
+  {patchtrail} report run --out run.html"""
+    print(lines(advice.split("\n")))
 
 
 def _render(folder: Path) -> None:

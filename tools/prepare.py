@@ -34,7 +34,7 @@ def prepare(source: Path, out: Path) -> str:
         return _cifar(source, out)
     if source.is_dir() and (videos := sorted(source.glob("[!.]*.mp4"))):
         return _split(_from_videos(videos), out) + f"; the videos are {source}"
-    if source.is_dir() or zipfile.is_zipfile(source):
+    if source.is_dir() or (source.is_file() and zipfile.is_zipfile(source)):
         return _split(_from_pictures(source, out / "videos"), out) + f"; the videos are {out / 'videos'}"
     raise UsageError(f"{source} is not coil-100.zip, cifar-10-binary.tar.gz or a folder: check the path")
 

@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 from rich import filesize
 
+from ..shards.base.text import printable
 from ..shards.format.records import CLIP_DROPS, TRACK_DROPS
-from .terminal import printable
 
 if TYPE_CHECKING:
+    from ..pipeline.workers.workspace import Unfinished
     from ..shards.summary import Summary
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns that are also a Markdown table."""
-    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    cells = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
@@ -28,7 +29,7 @@ def in_hours(hours: float) -> str:
     return f"{hours:,.2f} hours" + (f" ({hours * 60:.1f} minutes)" if hours < 1 else "")
 
 
-def summary_text(summary: "Summary") -> str:
+def summary_text(summary: "Summary", building: "Unfinished | None" = None) -> str:
     def drops(reasons: Mapping[str, str]) -> list[str]:
         counts = sorted(((summary.dropped[reason], reason) for reason in reasons), reverse=True)
         return [f"{count:,} {reason}: {reasons[reason]}" for count, reason in counts if count]
@@ -41,13 +42,20 @@ def summary_text(summary: "Summary") -> str:
         "footage": [in_hours(summary.hours)],
         "samples": [f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"],
         "stored": [f"{filesize.decimal(summary.bytes)} in {summary.shards:,} shard(s)"],
-        "negatives": ["only one video had tracks at first, so its negatives are its other tracks"]
+        "negatives": ["only one video had many tracks at some point, so its negatives may be its own other tracks"]
         * summary.own_negatives,
         "tracks dropped": drops(TRACK_DROPS),
         "clips dropped": drops(CLIP_DROPS),
         "failed": [f"{source}: {reason}" for source, reason in summary.failures.items()]
         + [f"and {unlisted:,} more: see videos.parquet"] * bool(unlisted),
     }
+    if building:
+        sections = sections if summary.generations else {"corpus": [f"{summary.corpus} (nothing is committed yet)"]}
+        sections["building"] = [
+            f"{building.videos:,} of {building.planned:,} video(s) mined, {building.shards:,} shard(s) mixed",
+            f"{building.triplets:,} triplets and {building.clips:,} clips so far, from {in_hours(building.hours)}",
+            "if the build is not running, the same command goes on with it",
+        ]
     return _labelled_lines(sections)
 
 

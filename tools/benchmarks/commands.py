@@ -82,6 +82,15 @@ def catalog(*, videos: int = 1_000_000, shards: int = 100_000) -> None:
 
 
 @app.command
+def growth(*, pictures: int = 2000) -> None:
+    """The memory of `eval`, the planning of shards and the reading of --dry-run, at one size and at ten times that."""
+    from .growth import measure_growth
+
+    with _scratch() as scratch:
+        print(measure_growth(pictures, Path(scratch)))
+
+
+@app.command
 def loader(corpus: Path, /, *, batches: int = 12) -> None:
     """The loader against webdataset, against DALI's reader, and over a slow network; and its shuffle."""
     from .loader import measure_loader

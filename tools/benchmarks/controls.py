@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from ...pipeline.inputs.fetching import fetch
+from ...pipeline.inputs.finding import Input
 from ...pipeline.video.decode import open_decoder
 from ...shards import commit
 from ...shards.base.errors import UsageError
@@ -69,7 +70,7 @@ def untracked_positives(corpus: Corpus) -> Callable[[Sample], bytes]:
         if not video.triplets:
             continue
         suffix, step = PurePosixPath(video.source).suffix, corpus.settings["clip_step_seconds"]
-        with fetch(video.source) as (file, found), open_decoder(file, suffix, step) as decoder:
+        with fetch(Input(video.source)) as (file, found), open_decoder(file, suffix, step) as decoder:
             if found != video.video:
                 raise UsageError(f"{video.source} has changed since the corpus was built: restore it, or build anew")
             for frame in decoder.frames():

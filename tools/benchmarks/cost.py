@@ -48,7 +48,7 @@ def measure_cost(inputs: Sequence[str], scratch: Path, repeats: int) -> str:
 def measure_resolutions(video: Path, scratch: Path) -> str:
     def saved(height: int) -> Path:
         """The smaller, the longer, so that each takes long enough to time."""
-        return _looped(_rescaled(video, height, scratch), 2160 // height, scratch / f"looped{height}.mp4")
+        return looped(_rescaled(video, height, scratch), 2160 // height, scratch / f"looped{height}.mp4")
 
     rows = [_row(name, [str(saved(height))], scratch / name, 3) for name, height in HEIGHTS.items()]
     return table(HEADER, rows)
@@ -57,9 +57,9 @@ def measure_resolutions(video: Path, scratch: Path) -> str:
 def measure_memory(video: Path, scratch: Path) -> str:
     source, rows = _rescaled(video, 1080, scratch), []
     for loops in (6, 60):
-        looped = _looped(source, loops, scratch / f"{loops}.mp4")
+        long = looped(source, loops, scratch / f"{loops}.mp4")
         with cluster.connect(1, None) as executor:
-            ((_, outcome),) = executor.map(partial(_build_and_weigh, scratch / str(loops)), [looped])
+            ((_, outcome),) = executor.map(partial(_build_and_weigh, scratch / str(loops)), [long])
         assert not isinstance(outcome, Crash)
         rows.append(outcome)
     return table(
@@ -155,7 +155,7 @@ def _rescaled(video: Path, height: int, scratch: Path) -> Path:
     return write_video(scratch / f"{height}.mp4", frames())
 
 
-def _looped(source: Path, loops: int, path: Path) -> Path:
+def looped(source: Path, loops: int, path: Path) -> Path:
     with av.open(str(path), "w") as output:
         for loop in range(loops):
             with av.open(str(source)) as container:

@@ -52,7 +52,7 @@ def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch:
     def speed(settings: TrainSettings, cached: bool) -> float:
         trainer = prepare(Corpus.open(corpus), scratch / f"{settings.compile}-{cached}", settings, world)
         trainer.run.save()
-        loader: Iterable[Batch] = make_loader(trainer, world)
+        loader: Iterable[Batch] = make_loader(corpus, trainer, world)
         trainer.train(itertools.repeat(next(iter(loader))) if cached else loader, silent)
         lines = read_metrics(trainer.run.folder)
         warm = lines[len(lines) // 3 :]

@@ -163,7 +163,7 @@ def _dali_batches(corpus: Corpus, size: int) -> Iterator[list[torch.Tensor]]:
         )
         outputs = []
         for view, jpegs in enumerate(members):
-            columns = dali_decoder.columns(_transforms(corpus, view, 1))
+            columns = dali_decoder.columns(_transforms(corpus, view, 1), whole=False)
             arguments = {name: fn.external_source([column], cycle=True) for name, column in columns.items()}
             outputs.append(dali_decoder.augmented(jpegs, arguments, size, gpu=False))
         pipeline.set_outputs(*outputs)

@@ -30,7 +30,7 @@ WARM_UP_VIDEOS = 20
 
 
 def measure_workers(inputs: Sequence[str], scratch: Path) -> str:
-    one, two = (_alone(_timed_build, inputs, workers, scratch / str(workers)) for workers in (1, 2))
+    one, two = (alone(_timed_build, inputs, workers, scratch / str(workers)) for workers in (1, 2))
     return table(
         ["two workers over one", ""], [[name, f"{two[name] / one[name]:.2f}"] for name in ("CPU", "wall time")]
     )
@@ -38,7 +38,7 @@ def measure_workers(inputs: Sequence[str], scratch: Path) -> str:
 
 def measure_videos(counts: tuple[int, int], scratch: Path) -> str:
     results = [
-        _alone(_timed_build, [str(_short_videos(scratch / f"videos{count}", count))], None, scratch / str(count))
+        alone(_timed_build, [str(_short_videos(scratch / f"videos{count}", count))], None, scratch / str(count))
         for count in counts
     ]
     few, many = results
@@ -57,15 +57,15 @@ def measure_videos(counts: tuple[int, int], scratch: Path) -> str:
 
 
 def measure_catalog(videos: int, shards: int, scratch: Path) -> str:
-    _alone(_write_catalog, videos, shards, scratch)
+    alone(_write_catalog, videos, shards, scratch)
     rows = [
-        [name, *_alone(_weighed, task, scratch)]
+        [name, *alone(_weighed, task, scratch)]
         for name, task in {"inspect": _inspect, "first batch's order": _order}.items()
     ]
     return table([f"{videos:,} videos, {shards:,} shards", "seconds", "peak MB"], rows)
 
 
-def _alone(task: Callable[..., Result], *arguments: Any) -> Result:
+def alone(task: Callable[..., Result], *arguments: Any) -> Result:
     """In a fresh process, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(task, *arguments).result()

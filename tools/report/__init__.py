@@ -8,17 +8,18 @@ import jinja2
 from PIL import Image
 from rich import filesize
 
-from ...shards.base.errors import UsageError
+from ...shards.base.errors import MissingFileError, UsageError
+from ...shards.base.text import printable
 from ...shards.corpus import Corpus
-from ...shards.storage import is_url, open_store
-from ...shards.storage.disk import DiskStore
-from ...shards.storage.store import Location
+from ...shards.storage import is_url, open_parent, open_store
+from ...shards.storage.store import Location, Store
 from ...train.runs.config import Run
 from ..text import in_hours
 
 
-def write_report(location: Location, out: Path) -> None:
-    if out.exists() and not _is_report(out):
+def write_report(location: Location, out: Location) -> None:
+    store, name = open_parent(out)
+    if not _may_replace(store, name):
         raise UsageError(f"{out} exists and is not one of these reports: choose another --out")
     if not is_url(location) and (run := Run.find(location)):
         from .run_page import describe
@@ -31,19 +32,26 @@ def write_report(location: Location, out: Path) -> None:
     else:
         raise UsageError(f"{location} is neither a corpus nor a run: give the --out of a finished build or a train")
     pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
     )
     pages.filters.update(inline=_inline, in_bytes=filesize.decimal, in_hours=in_hours, grouped="{:,}".format)
-    DiskStore(out.parent).write(out.name, pages.get_template(template).render(facts).encode(errors="replace"))
+    store.patient().write(name, pages.get_template(template).render(facts).encode(errors="replace"))
 
 
-def _is_report(path: Path) -> bool:
-    """Or an empty file, such as `mktemp` makes."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(4096)
+def _may_replace(store: Store, name: str) -> bool:
+    """Nothing; one of these reports; or an empty file, such as `mktemp` makes."""
+    try:
+        head = bytes(store.read_range(name, 0, 4096))
+    except MissingFileError:
+        return True
     return not head or "· patchtrail</title>".encode() in head
+
+
+def _shown(value: object) -> object:
+    return printable(value) if isinstance(value, str) else value
 
 
 def _inline(picture: Image.Image) -> str:

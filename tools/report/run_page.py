@@ -45,14 +45,16 @@ def describe(run: Run) -> dict[str, Any]:
         "run": run,
         "settings": asdict(run.settings),
         "step": metrics[-1]["step"] if metrics else 0,
-        "charts": [_chart(title, name, metrics) for name, title in CHARTS.items()] if metrics else [],
+        "charts": [
+            _chart(title, name, metrics) for name, title in CHARTS.items() if any(name in line for line in metrics)
+        ],
         "neighbours": neighbours,
         "why_none": why_none,
     }
 
 
 def _chart(title: str, name: str, metrics: list[dict[str, Any]]) -> Chart:
-    series = np.array([(line["step"], line[name]) for line in metrics], float)
+    series = np.array([(line["step"], line[name]) for line in metrics if name in line], float)
     means = np.array([each.mean(axis=0) for each in np.array_split(series, min(len(series), CHART_POINTS))])
     low, high = min(means[:, 1].min(), 0), max(means[:, 1].max(), 1e-9)
     points = " ".join(f"{100 * x / series[-1, 0]:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in means)
@@ -61,7 +63,9 @@ def _chart(title: str, name: str, metrics: list[dict[str, Any]]) -> Chart:
 
 def _neighbours(run: Run) -> list[dict[str, Any]]:
     """For a few stored pictures, the nearest from other videos."""
-    trained, corpus = Trained(run.folder), Corpus.open(run.origin.corpus)
+    trained, corpus = Trained(run.folder), run.origin.within(Corpus.open(run.corpus))
+    if corpus is None:
+        raise PatchtrailError(f"{run.corpus} is no longer the corpus that this run trained on")
     samples = some_samples(corpus, "triplets", CANDIDATES) or some_samples(corpus, "clips", CANDIDATES)
     videos = np.array([sample.fields["video"] for sample in samples])
     if len(set(videos)) < 2:
