@@ -59,7 +59,8 @@ def slow_autoencoder(steps: int = 600, **constants: Any) -> Iterator[Finding]:
         for seed, count in enumerate((TRAINING_CLIPS, UNSEEN_CLIPS))
     )
     results = []
-    for weights in (constants, constants | {"slowness_weight": 0.0}):
+    control: dict[str, Any] = {"slowness_weight": 0.0}
+    for weights in (constants, control):
         fitted = fit(SlowAutoencoder, images, steps, **weights)
         objective = fitted.objective
         hidden = objective.head(fitted.codes(unseen))
