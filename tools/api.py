@@ -239,22 +239,34 @@ def train(
 
 
 @call()
-def evaluate(run: Location, /, *, train: Location, test: Location) -> Result:
-    """Probe a run's encoder on labelled pictures, beside the untrained encoder and raw pixels.
+def evaluate(
+    run: Location, /, *, train: Location | None = None, test: Location | None = None, tracks: Location | None = None
+) -> Result:
+    """Score a run's encoder on labelled pictures or on marked tracks, beside baselines that need no training.
 
     Args:
         run: The run's folder.
         train: The pictures that the probes learn from, one subfolder a class.
         test: The pictures that they are scored on.
+        tracks: Instead of those: videos that each have a MOTChallenge NAME.txt, or MOTChallenge's or CVAT's folders.
 
     Returns:
-        The accuracies `knn` and `linear`, from 0 to 1, and the same under `untrained` and `pixels`.
+        The accuracies `knn` and `linear`, or for tracks the mean average precision `map`, each from 0 to 1; and the
+        same under `untrained`, `pixels` and, for tracks, `histograms`.
     """
-    from ..train.downstream.probes import evaluate
-    from ..train.downstream.trained import Trained
+    if tracks is None and train is not None and test is not None:
+        from ..train.downstream.probes import evaluate
+        from ..train.downstream.trained import Trained
 
-    scores = evaluate(Trained(run), local_path(train), local_path(test))
-    return Result(scores, text.scores_text(scores))
+        scores = evaluate(Trained(run), local_path(train), local_path(test))
+    elif tracks is not None and train is None and test is None:
+        from ..train.downstream.trained import Trained
+        from .identity.scoring import score_identity
+
+        scores = score_identity(Trained(run), local_path(tracks), meter)
+    else:
+        raise UsageError("eval needs both --train and --test, or else --tracks alone")
+    return Result({"encoder": run, **scores}, text.scores_text(scores))
 
 
 @call()

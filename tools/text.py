@@ -74,8 +74,8 @@ def estimate_text(facts: Mapping[str, Any]) -> str:
 
 
 def scores_text(scores: Mapping[str, Any]) -> str:
-    probes = [probe for probe in ("knn", "linear", "classifier") if probe in scores]
-    rows = {"trained": scores, "untrained": scores["untrained"], "pixels": scores["pixels"]}
+    probes = [probe for probe in ("knn", "linear", "classifier", "map") if probe in scores]
+    rows = {"trained": scores} | {name: each for name, each in scores.items() if isinstance(each, dict)}
     return table(
         ["", *probes], ([name, *(f"{row[p]:.1%}" if p in row else "" for p in probes)] for name, row in rows.items())
     )

@@ -19,6 +19,8 @@ from .picture import Display, Picture
 from .sound import Soundtrack
 from .timeline import FrameSampler, Timeline
 
+EVERY_FRAME_SECONDS = 1e-6
+"""A step between clips' frames that makes the decoder give them all."""
 LOOKAHEAD_PACKETS = 17
 """H.264 reorders at most 16 frames, so this far ahead every earlier timestamp is known."""
 STAMPED_IN_DECODE_ORDER = ("avi", "asf")
@@ -34,6 +36,8 @@ class TimedFrame(NamedTuple):
     """Seconds from the first shown frame."""
     stamp: float
     """The same instant by the file's own clock, which its sound shares."""
+    number: int
+    """Its place among all the video's frames, from 1."""
     for_clips: bool
     follows_break: bool
     """Damage, a jump in time or a change of size lies between this frame and the one before."""
@@ -74,6 +78,7 @@ class Decoder:
         self._display: Display | None = None
         self._broken = self._interlaced = False
 
+        self.frame_rate = 1 / self._frame_seconds
         self.damage = damage
         self.timeline = Timeline(self._format in SPLICEABLE)
         self.sound = Soundtrack(container, self.timeline)
@@ -206,5 +211,10 @@ class Decoder:
             return None
         now, broken, self._broken = self.timeline.now, self._broken, False
         return TimedFrame(
-            Picture(frame, self._display), now, now - self.timeline.offset, self._sampler.for_clips, broken
+            Picture(frame, self._display),
+            now,
+            now - self.timeline.offset,
+            self.timeline.frames,
+            self._sampler.for_clips,
+            broken,
         )

@@ -72,6 +72,10 @@ class Picture:
         colour = Colour(frame.colorspace, full_range, self._bits, frame.color_trc, frame.color_primaries)
         return colour.to_bgr(cv2.merge(planes))
 
+    def rgb(self) -> np.ndarray:
+        """The whole picture."""
+        return cv2.cvtColor(self.bgr((0, 0, *self.display.size), self.display.size), cv2.COLOR_BGR2RGB)
+
     def jpeg(self, box: Box, size: Size) -> bytes:
         return cv2.imencode(".jpg", self.bgr(box, size), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 

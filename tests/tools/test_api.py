@@ -81,7 +81,7 @@ def test_keywords_beat_the_file_which_may_also_name_out(corpus, tmp_path, patcht
         (lambda: api.train("corpus", out="new", flip="sometimes"), "true or false"),
         (lambda: api.inspect(None), "choose a path"),
         (lambda: api.inspect(), "corpus"),
-        (lambda: api.evaluate("run", train="a"), "--test is missing"),
+        (lambda: api.evaluate("run", train="a"), "both --train and --test"),
     ],
 )
 def test_a_wrong_call_raises_usage_error_and_writes_nothing(call, cause, tmp_path, monkeypatch):

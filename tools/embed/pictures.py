@@ -6,20 +6,18 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple
 
-import cv2
 import torch
 from PIL import Image
 
 from ...pipeline.inputs.fetching import fetch
 from ...pipeline.inputs.finding import Input
 from ...pipeline.video.container import UnreadableVideo
-from ...pipeline.video.decode import open_decoder
+from ...pipeline.video.decode import EVERY_FRAME_SECONDS, open_decoder
 from ...shards.base.errors import PatchtrailError, UnreadableError
 from ...train.data.pictures import PICTURE_SUFFIXES, Preprocessing
 
 log = logging.getLogger(__name__)
 
-EVERY_FRAME_SECONDS = 1e-6
 CLOCK_SLACK_SECONDS = 0.002
 
 
@@ -55,8 +53,7 @@ def _frames(file: BinaryIO, source: str, suffix: str, rate: float) -> Iterator[t
         for frame in decoder.frames():
             tick = math.floor((frame.time + CLOCK_SLACK_SECONDS) * rate)
             if tick >= due:
-                due, size = tick + 1, frame.picture.display.size
-                rgb = cv2.cvtColor(frame.picture.bgr((0, 0, *size), size), cv2.COLOR_BGR2RGB)
-                yield round(frame.time, 6), Image.fromarray(rgb)
+                due = tick + 1
+                yield round(frame.time, 6), Image.fromarray(frame.picture.rgb())
         if decoder.damage.verdict:
             log.warning("%s is %s", source, decoder.damage.verdict)

@@ -44,18 +44,24 @@ class Preprocessing(NamedTuple):
 
     def read(self, file: Path | BinaryIO, name: object) -> torch.Tensor | None:
         """None, and a warning that names it, if the picture cannot be read."""
-        try:
-            with (
-                open_regular(file) if isinstance(file, Path) else file as source,
-                Image.open(source, formats=FORMATS) as opened,
-            ):
-                return self.square(_as_shown(opened))
-        except StorageError:
-            raise
-        except Exception as error:  # each format's reader objects in its own way
-            cause = "it is in no known format" if isinstance(error, UnidentifiedImageError) else error
-            log.warning("left out %s, which cannot be read: %s", name, cause)
-            return None
+        picture = read_picture(file, name)
+        return picture and self.square(picture)
+
+
+def read_picture(file: Path | BinaryIO, name: object) -> Image.Image | None:
+    """As a viewer shows it. None, and a warning that names it, if it cannot be read."""
+    try:
+        with (
+            open_regular(file) if isinstance(file, Path) else file as source,
+            Image.open(source, formats=FORMATS) as opened,
+        ):
+            return _as_shown(opened)
+    except StorageError:
+        raise
+    except Exception as error:  # each format's reader objects in its own way
+        cause = "it is in no known format" if isinstance(error, UnidentifiedImageError) else error
+        log.warning("left out %s, which cannot be read: %s", name, cause)
+        return None
 
 
 def _as_shown(picture: Image.Image) -> Image.Image:

@@ -42,7 +42,7 @@ def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[st
     encoders: dict[str, Coder] = {
         "trained": partial(encode, trained.encoder),
         "untrained": partial(encode, trained.untrained()),
-        "pixels": _pixels,
+        "pixels": pixels,
     }
     classes = trained.run.origin.classes
     train = code_folder(folders[0], trained.preprocessing, encoders)
@@ -139,7 +139,7 @@ def _in_floats(codes: torch.Tensor) -> Iterator[torch.Tensor]:
     return (rows.float() for rows in codes.split(ROWS_AT_ONCE))
 
 
-def _pixels(pictures: torch.Tensor) -> torch.Tensor:
+def pixels(pictures: torch.Tensor) -> torch.Tensor:
     side = min(pictures.shape[-1], PIXEL_BASELINE_PX)
     return functional.adaptive_avg_pool2d(normalised(pictures), side).flatten(1).half()
 

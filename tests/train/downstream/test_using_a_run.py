@@ -52,7 +52,7 @@ def test_eval_scores_the_probes_the_classifier_and_both_baselines(run, labelled,
         patchtrail("eval", run, "--train", labelled / "train", "--test", labelled / "test", "--json").ok().out
     )
     perfect = {"knn": 1, "linear": 1}
-    assert scores == perfect | {"classifier": 1, "untrained": perfect, "pixels": perfect}
+    assert scores == perfect | {"encoder": str(run), "classifier": 1, "untrained": perfect, "pixels": perfect}
 
 
 def test_eval_names_unreadable_pictures_and_missing_classes(run, labelled, patchtrail, tmp_path):
