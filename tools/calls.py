@@ -44,7 +44,7 @@ def call(stored: Stored | None = None) -> Callable[[Callable[Arguments, Result]]
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Result:
-            with _process_restored(), _system_errors_reworded():
+            with _process_restored(), system_errors_reworded():
                 bound = _bind(function, arguments, keywords, stored)
                 return function(*bound.args, **bound.kwargs)
 
@@ -58,10 +58,9 @@ def _bind(
 ) -> inspect.BoundArguments:
     signature, hints = inspect.signature(function), get_type_hints(function)
     flags = {name: hints[name] for name, each in signature.parameters.items() if each.kind is each.KEYWORD_ONLY}
-    if unknown := [name for name in keywords if name not in flags]:
-        raise UsageError(
-            f"{function.__name__} has no keyword {unknown[0]!r}: {suggestion(unknown[0], flags or ['none'])}"
-        )
+    for name in keywords.keys() - flags.keys():
+        cure = "give it by position" if name in signature.parameters else suggestion(name, signature.parameters)
+        raise UsageError(f"{function.__name__} has no keyword {name!r}: {cure}")
     given = {name: as_type(flag(name), value, flags[name]) for name, value in keywords.items() if value is not None}
     given = layered(given, flags, stored) if stored else given
     for name in flags.keys() - given.keys():
@@ -81,7 +80,7 @@ def _bind(
 
 
 @contextlib.contextmanager
-def _system_errors_reworded() -> Iterator[None]:
+def system_errors_reworded() -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

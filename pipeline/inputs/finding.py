@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ...shards.base.errors import MissingFileError, UnreadableError, UsageError
+from ...shards.base.errors import DeniedError, MissingFileError, UnreadableError, UsageError
 from ...shards.base.text import storable
 from ...shards.storage import is_url, local_path, open_store
 from ...shards.storage.bucket import BucketStore
@@ -78,6 +78,8 @@ def find_inputs(arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFF
         raise UsageError(
             f"no videos in {', '.join(arguments)}{others}: give files or folders of .mp4, .mov, .mkv and the like"
         )
+    if len(search.denials) >= len(search.found):  # then the credentials are at fault, and no video is
+        raise search.denials[0]
     inputs, passed_over = sorted(search.found.values()), len(search.passed_over - search.found.keys())
     missing = frozenset(item.source for item in inputs if item.problem)
     return Found(inputs, passed_over, missing, frozenset(search.folders), tuple(search.globs))
@@ -100,6 +102,7 @@ class _Search:
         self.passed_over: set[str] = set()
         self.folders: set[str] = set()
         self.globs: list[str] = []
+        self.denials: list[Exception] = []
         self._reached: set[str] = set()
 
     def add(self, name: str, typed: bool) -> bool:
@@ -148,6 +151,7 @@ class _Search:
             problem = "no such file"
         except (UsageError, UnreadableError) as error:
             problem = str(error)
+            self.denials += [error] * isinstance(error, DeniedError)
         # A URL that we do not take may carry a password or a signature.
         place = re.sub(r"(?<=://)[^/]*@|\?.*", "", meant) if is_url(meant) else str(_absolute(meant))
         self.found[place] = Input(place, problem=problem)

@@ -73,7 +73,7 @@ def connect(workers: int | None, address: str | None) -> Iterator[RayExecutor]:
         import ray
 
         if not ray.is_initialized():  # otherwise the caller's Ray is used, and left running
-            stack.callback(ray.shutdown)
+            stack.callback(deferring_stops()(ray.shutdown))  # which also takes the SIGTERM handler away
             try:
                 with deferring_stops():  # or Ray leaves processes behind
                     ray.init(

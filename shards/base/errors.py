@@ -13,6 +13,10 @@ class UsageError(PatchtrailError, ValueError):
     exit_code = 2
 
 
+class DamagedError(PatchtrailError):
+    """A stored file does not match its checksum."""
+
+
 class StorageError(PatchtrailError):
     """A disk or a server failed. This says nothing about the data on it."""
 

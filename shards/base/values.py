@@ -19,7 +19,8 @@ _hints = functools.cache(get_type_hints)
 
 def as_type(label: str, value: object, hint: Any) -> Any:
     """`value` as one of the types that `hint` allows. `label` names it in the error."""
-    for kind in alternatives(hint):
+    kinds = alternatives(hint)
+    for kind in kinds[1:] if os.PathLike[str] in kinds and kinds[0] is NoneType else kinds:  # `none` may be a file
         with contextlib.suppress(TypeError, ValueError, KeyError, OverflowError):
             return _converted(value, kind)
     shown = value if isinstance(value, str) and value.strip() else repr(value)

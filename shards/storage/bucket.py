@@ -86,19 +86,24 @@ class BucketStore:
     def write_together(self, files: Mapping[str, bytes], dropping: Iterable[str] = ()) -> None:
         staged = {name: staging_name(name) for name in files}
 
+        hasty = self.patient(False)
+
         def publish(name: str, to: Connection) -> None:
             to.client.copy(self._key(staged[name]), self._key(name))
+
+        @deferring_stops()
+        def publish_all() -> None:
+            for name in files:
+                hasty._ask("write", name, partial(publish, name))
+            hasty.delete(dropping)
 
         try:
             for name, content in files.items():
                 self.write(staged[name], content)
-            with deferring_stops():
-                for name in files:
-                    self._ask("write", name, partial(publish, name))
-                self.delete(dropping)
+            self._persist(publish_all)
         finally:
             with contextlib.suppress(StorageError):
-                self.patient(False).delete(staged.values())
+                hasty.delete(staged.values())
 
     def create(self, name: str, content: bytes) -> bool:
         def create(to: Connection) -> bool:
@@ -162,7 +167,10 @@ class BucketStore:
                 anonymous = connection is not None and connection.anonymous
                 raise reworded(error, f"cannot {verb} {self._place(name)}", anonymous) from None
 
-        return outlast(once) if self._patient else once()
+        return self._persist(once)
+
+    def _persist(self, request: Callable[[], Answer]) -> Answer:
+        return outlast(request) if self._patient else request()
 
 
 def _entry(name: str, found: Mapping[str, Any]) -> Entry:

@@ -220,6 +220,20 @@ def test_inspect_says_how_far_a_first_or_later_build_is(build, tiny, videos, tmp
     assert facts["videos"]["ok"] == 2 and facts["building"].items() >= {"videos": 1, "planned": 1, "shards": 1}.items()
 
 
+def test_a_build_with_nothing_to_commit_does_not_seem_unfinished(build, tiny, tmp_path):
+    (tmp_path / "bad.mp4").write_text("not a video")
+    build(tiny, tmp_path / "bad.mp4").ok()
+    before = contents(tmp_path / "corpus")
+    assert build(tiny, tmp_path / "bad.mp4", "--retry-failed").ok() and contents(tmp_path / "corpus") == before
+
+
+def test_a_corpus_grows_though_an_earlier_shard_is_missing(build, tiny, videos, tmp_path):
+    build(tiny).ok()
+    next(tmp_path.glob("corpus/triplets/*.tar")).unlink()
+    result = build(videos / "0.mp4").ok()
+    assert "no negatives are taken from" in result.err and "3 ok" in result.out
+
+
 def test_a_failed_clean_up_is_no_failed_build(build, tiny, tmp_path, monkeypatch, patchtrail):
     def refuse(self, names):
         raise StorageError("cannot delete")

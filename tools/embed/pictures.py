@@ -11,9 +11,8 @@ from PIL import Image
 
 from ...pipeline.inputs.fetching import fetch
 from ...pipeline.inputs.finding import Input
-from ...pipeline.video.container import UnreadableVideo
 from ...pipeline.video.decode import EVERY_FRAME_SECONDS, open_decoder
-from ...shards.base.errors import PatchtrailError, UnreadableError
+from ...shards.base.errors import PatchtrailError
 from ...train.data.pictures import PICTURE_SUFFIXES, Preprocessing
 
 log = logging.getLogger(__name__)
@@ -29,21 +28,20 @@ class Row(NamedTuple):
 
 
 def rows_of(item: Input, preprocessing: Preprocessing, rate: float) -> Iterator[Row]:
-    """A bad input is named, and gives what it can. Only a fault of storage raises."""
-    suffix = PurePosixPath(item.location).suffix.lower()
+    """A bad input is named, and gives what it can. Raises only if storage fails, or will not give this input."""
+    suffix, given = PurePosixPath(item.location).suffix.lower(), 0
     try:
-        if item.problem:
-            raise UnreadableVideo(item.problem)
         with fetch(item) as (file, _):
             if suffix not in PICTURE_SUFFIXES:
                 for time, picture in _frames(file, item.source, suffix, rate):
                     yield Row(item.source, time, preprocessing.square(picture))
+                    given += 1
             elif (square := preprocessing.read(file, item.source)) is not None:
                 yield Row(item.source, None, square)
+    except PatchtrailError:
+        raise
     except Exception as error:  # whatever one file provokes, the other thousands go on
-        if isinstance(error, PatchtrailError) and not isinstance(error, UnreadableError):
-            raise
-        log.warning("left out %s: %s", item.source, str(error) or type(error).__name__)
+        log.warning("left out %s%s: %s", "the rest of " * bool(given), item.source, str(error) or type(error).__name__)
 
 
 def _frames(file: BinaryIO, source: str, suffix: str, rate: float) -> Iterator[tuple[float, Image.Image]]:

@@ -57,6 +57,7 @@ def constants_of(objective: type[Objective]) -> dict[str, Constant]:
     constants = {}
     for each in list(inspect.signature(objective.__init__).parameters.values())[2:]:
         hint = hints.get(each.name, int | float if type(each.default) is int else type(each.default))
+        hint = hint | None if each.default is None and hint in PLAIN_TYPES[:-1] else hint  # as in `size: int = None`
         named = each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
         plain = all(kind in PLAIN_TYPES or get_origin(kind) is Literal for kind in alternatives(hint))
         if named and plain and hint is not NoneType and (each.default is REQUIRED or type(each.default) in PLAIN_TYPES):

@@ -119,6 +119,13 @@ def test_embed_export_and_report_write_to_a_bucket(bucket, corpus, patchtrail, t
     assert "about 0 triplets" not in patchtrail("build", f"{bucket}/videos", "--out", "c", "--dry-run").ok().out
 
 
+def test_a_list_that_is_all_forbidden_blames_no_video(bucket, proxy, patchtrail, tmp_path):
+    (tmp_path / "list.txt").write_text(f"{bucket}/a.mp4\n{bucket}/b.mp4")
+    proxy.mischief = lambda method, path: 403
+    patchtrail("build", tmp_path / "list.txt", "--out", tmp_path / "c").refused("access denied", code=1)
+    assert not (tmp_path / "c").exists()
+
+
 def test_a_missing_bucket_is_named(proxy, videos, patchtrail):
     patchtrail("build", videos, "--out", "s3://absent/corpus", *SMALL).refused(
         "s3://absent", "does not exist", "NoSuchBucket", code=1

@@ -156,6 +156,30 @@ def test_embed_goes_on_after_a_fault_and_a_bad_input_costs_only_itself(
     assert pq.read_table(tmp_path / "out/e.parquet")["source"].to_pylist() == unbroken["source"][4:]
 
 
+def test_embed_keeps_its_work_while_some_inputs_are_away(run, videos, patchtrail, tmp_path, monkeypatch):
+    (tmp_path / "list.txt").write_text(f"{videos}/0.mp4\ndrive/1.mp4\n{videos}/2.mp4")
+    command = "embed", run, tmp_path / "list.txt", "--out", tmp_path / "out/e.parquet"
+    assert "1 input(s) were not to be had" in patchtrail(*command).ok().err
+    shutil.copytree(videos, tmp_path / "drive")
+    opened, real = [], av.open
+    monkeypatch.setattr(av, "open", lambda *arguments, **options: opened.append(1) or real(*arguments, **options))
+    assert "Wrote 12 " in patchtrail(*command).ok().out and len(opened) == 1
+    assert os.listdir(tmp_path / "out") == ["e.parquet"]
+
+
+def test_embed_leaves_out_a_video_that_keeps_killing_it(run, videos, patchtrail, tmp_path, monkeypatch):
+    command = "embed", run, videos / "0.mp4", videos / "1.mp4", "--out", tmp_path / "e.parquet"
+    with monkeypatch.context() as patch:  # as a crash would, this leaves everything where it is
+        patch.setattr(av, "open", lambda *arguments, **options: sys.exit())
+        patch.setattr("patchtrail.shards.storage.disk.DiskStore.delete", lambda self, names: None)
+        for _ in range(3):
+            with pytest.raises(SystemExit):
+                patchtrail(*command)
+    result = patchtrail(*command).ok()
+    assert "0.mp4: the command has died on it 3 times" in result.err and "Wrote 4 " in result.out
+    assert os.listdir(tmp_path) == ["e.parquet"]
+
+
 def test_embed_uses_no_part_that_is_damaged_or_of_other_work(run, videos, patchtrail, tmp_path, monkeypatch):
     monkeypatch.setattr("patchtrail.tools.embed.PART_SECONDS", 0)
     monkeypatch.setattr("patchtrail.tools.embed.parts.Parts.clear", lambda self: None)
@@ -218,7 +242,11 @@ print(json.dumps(results))
 
 
 def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled, patchtrail, tmp_path):
-    picture, encoders, expected = labelled / "test/red/3.png", ("small", "small-grid", "resnet10t", "test_vit"), []
+    picture, encoders, expected = (
+        labelled / "test/red/3.png",
+        ("small", "small-grid", "small-subject", "resnet10t", "test_vit"),
+        [],
+    )
     for encoder in encoders:
         run, options = tmp_path / f"{encoder}-run", ("--encoder", encoder, "--image-size", 32, "--steps", 2)
         patchtrail("train", corpus, "--out", run, "--objective", "info-nce", *TINY, *options).ok()
@@ -227,7 +255,7 @@ def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled
         expected.append(pq.read_table(run / "e.parquet")["embedding"][0].as_py())
         assert "info-nce" in (tmp_path / encoder / "README.md").read_text()
     found = json.loads(finished(sys.executable, "-c", STRANGER, picture, *(tmp_path / each for each in encoders)))
-    assert [len(each) for each in found] == [2, 2, 4, 4]
+    assert [len(each) for each in found] == [2, 2, 2, 4, 4]
     for ours, theirs in zip(expected, found):
         assert np.allclose(theirs, ours, atol=1e-2 if torch.cuda.is_available() else 1e-4)
     patchtrail("export", run, "--out", run).refused("not an export")
