@@ -2,9 +2,9 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, replace
-from functools import cached_property, partial
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -15,24 +15,21 @@ from ..shards import commit
 from ..shards.base.errors import PatchtrailError, StorageError
 from ..shards.base.progress import Meter, silent
 from ..shards.base.settings import require_unchanged
-from ..shards.corpus import CLAIM, MANIFEST, Corpus
+from ..shards.corpus import Corpus
 from ..shards.format.records import Shard, Video
 from ..shards.storage import open_store
 from ..shards.storage.store import Location
-from ..shards.verify import check_shard
 from . import libraries
 from .inputs.finding import Found, Input, find_inputs
-from .mix import Group, mix, plan_groups
+from .mix import plan_groups
 from .plan import BuildPlan
 from .settings import BuildSettings, Execution
-from .workers import cluster, tasks
-from .workers.executor import Crash, Executor, InProcess, Item, Result
+from .stages import ROUNDS, Stages
+from .workers import tasks
+from .workers.executor import Crash
 from .workers.workspace import Part, Progress, Receipt, Workspace
 
 log = logging.getLogger(__name__)
-
-ROUNDS = 3
-"""A part that is found damaged sends its video back to be mined, in all this many times."""
 
 
 class Outcome(NamedTuple):
@@ -52,7 +49,8 @@ def build(
     before = after = commit.begin(store.patient(), asdict(settings))
     with contextlib.ExitStack() as stack:
         try:
-            generation = _Build(before, found, settings, execution, stack, meter).generation()
+            stages = Stages(before, execution, stack, meter)
+            generation = _Build(before, found, settings, execution.retry_failed, stages).generation()
         except StorageError:
             with contextlib.suppress(StorageError):
                 commit.require_no_rival(replace(before, store=store))  # a rival's commit sweeps our parts away
@@ -61,6 +59,8 @@ def build(
         after = commit.commit(
             before, release=version("patchtrail"), passed_over=found.passed_over, **generation._asdict()
         )
+    else:
+        Workspace(before.store, commit.work_folder(before)).forget_failures()
     sources = pa.array([item.source for item in found.inputs])
     failed = after.videos().filter(pc.field("source").isin(sources) & (pc.field("status") == "failed"))
     return Outcome(after, after is not before, len(found.inputs), len(failed))
@@ -87,30 +87,22 @@ class _Generation(NamedTuple):
 
 class _Build:
     def __init__(
-        self,
-        corpus: Corpus,
-        found: Found,
-        settings: BuildSettings,
-        execution: Execution,
-        stack: contextlib.ExitStack,
-        meter: Meter,
+        self, corpus: Corpus, found: Found, settings: BuildSettings, retry_failed: bool, stages: Stages
     ) -> None:
-        """Ray, if it is needed, lasts as long as `stack`."""
         self._corpus, self._found, self._settings = corpus, found, settings
-        self._execution, self._stack, self._meter = execution, stack, meter
+        self._retry_failed, self._stages = retry_failed, stages
         self._workspace = Workspace(corpus.store, commit.work_folder(corpus))
-        self._probes: list[str] = []
 
     def generation(self) -> _Generation:
         for attempt in range(ROUNDS):
             progress = self._workspace.progress()
-            plan = BuildPlan(self._found.inputs, self._corpus.videos(), progress, self._execution.retry_failed)
+            plan = BuildPlan(self._found.inputs, self._corpus.videos(), progress, self._retry_failed)
             self._mine(plan, progress)
             rows, parts = plan.entries()
             if not self._corpus.shards_of("triplets") and sum(row.triplets for row in rows) == 1:
                 rows, parts = _without_triplets(rows, parts)
             groups = plan_groups(self._corpus, parts, self._settings)
-            if (shards := self._mix(groups, progress)) is not None:
+            if (shards := self._stages.mix(self._workspace, groups, progress.shards)) is not None:
                 versions = libraries.used(receipt.libraries for receipt in plan.receipts)
                 return _Generation(shards, rows, versions, any(group.negatives.own_share for group in groups))
             commit.require_no_rival(self._corpus)
@@ -119,7 +111,7 @@ class _Build:
         raise StorageError(f"{self._corpus.store.url} keeps damaging what is written to it: check its storage")
 
     def _mine(self, plan: BuildPlan, progress: Progress) -> None:
-        self._probes = [item.location for item in plan.new if not item.problem][:: len(plan.new) // 16 + 1]
+        self._stages.paths = [item.location for item in plan.new if not item.problem][:: len(plan.new) // 16 + 1]
         denials = []
 
         def note(item: Input, outcome: str | Receipt | tasks.Unread) -> None:
@@ -131,14 +123,14 @@ class _Build:
             else:
                 plan.mined(item, outcome)
 
-        for item, outcome in self._each("Hashing", partial(tasks.identify, self._workspace), plan.to_identify()):
+        for item, outcome in self._stages.each("Hashing", partial(tasks.identify, self._workspace), plan.to_identify()):
             note(item, outcome)
         self._require_inputs(plan, progress)
         while items := plan.to_mine():  # again if a file has changed whose copy is among the inputs
-            task = partial(tasks.mine, self._workspace, settings=self._settings, limits=self._executor.limits)
+            task = partial(tasks.mine, self._workspace, settings=self._settings, limits=self._stages.executor.limits)
             self._workspace.write_plan(len(plan.receipts) + len(items))
-            with self._meter("Mining", len(items)) as advance:
-                for item, outcome in self._executor.map(task, items):
+            with self._stages.meter("Mining", len(items)) as advance:
+                for item, outcome in self._stages.executor.map(task, items):
                     if isinstance(outcome, Crash):
                         outcome = tasks.record_crash(self._workspace, item, outcome)
                     note(item, outcome)
@@ -162,40 +154,6 @@ class _Build:
                 f"{len(gone)} input(s) have gone since this build began, such as {gone[0]}; what was mined is kept: "
                 "bring them back and run this command again, or name only the inputs that remain"
             )
-
-    def _mix(self, groups: list[Group], progress: Progress) -> list[Shard] | None:
-        """None if a part was damaged."""
-        finished = [progress.shards[group.name] for group in groups if group.name in progress.shards]
-        checked = self._each("Checking", partial(check_shard, self._corpus.store), finished)
-        whole = {shard for shard, faults in checked if not faults}
-        shards: dict[str, Shard | None] = {name: shard for name, shard in progress.shards.items() if shard in whole}
-        unmixed = [group for group in groups if group.name not in shards]
-        shards |= {group.name: shard for group, shard in self._each("Mixing", partial(mix, self._workspace), unmixed)}
-        mixed = [shard for group in groups if (shard := shards[group.name])]
-        return mixed if len(mixed) == len(groups) else None
-
-    @cached_property
-    def _executor(self) -> Executor:
-        """Started on first use, so that a rerun with nothing to do never waits for Ray."""
-        if self._execution.workers == 0:
-            return InProcess()
-        executor = self._stack.enter_context(cluster.connect(self._execution.workers, self._execution.address))
-        executor.require_access(self._corpus.store, MANIFEST if self._corpus.generations else CLAIM, self._probes)
-        return executor
-
-    def _each(self, label: str, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[Item, Result]]:
-        """For tasks that decode nothing, so that a crash is the machine's fault and no video's."""
-        if not items:
-            return
-        executor = self._executor
-        with self._meter(label, len(items)) as advance:
-            for item, outcome in executor.map(task, items):
-                if isinstance(outcome, Crash):
-                    raise PatchtrailError(
-                        f"workers keep dying while {label.lower()}: check their memory, then run this command again"
-                    )
-                yield item, outcome
-                advance("")
 
 
 def _without_triplets(rows: list[Video], parts: list[Part]) -> tuple[list[Video], list[Part]]:

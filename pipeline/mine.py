@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import repeat
 
 from ..shards.format.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
+from .far import FarViews
 from .mining.clips import Clip, ClipCutter
 from .mining.flow import Flow, working_size
 from .mining.geometry import FlowFrame
@@ -21,6 +23,7 @@ class Miner:
     def __init__(self, decoder: Decoder, video: str, settings: BuildSettings) -> None:
         self._decoder, self._video, self._settings = decoder, video, settings
         self._dropped: Counter[str] = Counter()
+        self._far = FarViews()
         self._shot = -1
         self._triplets = self._clips = 0
 
@@ -35,15 +38,16 @@ class Miner:
             if flow and not frame.follows_break:
                 flow.advance(grey)
             if flow is None or frame.follows_break or shots.ends(flow):
-                yield from map(self._triplet, tracker.end_shot())
+                yield from self._finished(tracker.end_shot())
                 self._shot += 1
                 flow = Flow(grey, everywhere=self._settings.subjects == "any")
             elif start or flow.needs_corners:
                 flow.seed()
-            followed = FlowFrame(frame.picture, frame.time, grey, flow.corners, flow.camera, flow.borders)
-            yield from map(self._triplet, tracker.add(followed, start))
+            followed = FlowFrame(frame.picture, frame.time, grey, flow.corners, flow.pose, flow.borders)
+            yield from self._finished(tracker.add(followed, start))
             yield from map(self._clip, cutter.add(frame, grey, self._shot))
-        yield from map(self._triplet, tracker.end_shot())
+        yield from self._finished(tracker.end_shot())
+        yield from zip(repeat("triplets"), self._far.release())
         yield from map(self._clip, cutter.release())
 
     def row(self, source: str) -> Video:
@@ -73,7 +77,10 @@ class Miner:
             return f"no samples: {TRACK_DROPS['few_frames']}"
         return "no samples: nothing moved for long enough within one shot"
 
-    def _triplet(self, track: Track) -> tuple[Stream, Sample]:
+    def _finished(self, tracks: Iterator[Track]) -> Iterator[tuple[Stream, Sample]]:
+        return zip(repeat("triplets"), self._far.add(map(self._triplet, tracks)))
+
+    def _triplet(self, track: Track) -> Sample:
         size = self._settings.patch_size, self._settings.patch_size
         views = zip(track_members(self._settings.views), track.frames, track.boxes)
         members = {f"{name}.jpg": frame.picture.jpeg(box, size) for name, frame, box in views}
@@ -81,12 +88,13 @@ class Miner:
             "video": self._video,
             "shot": self._shot,
             "track": self._triplets,
+            "subject": track.subject,
             "times": [round(frame.time, 6) for frame in track.frames],
             "boxes": track.boxes,
             "size": size,
         }
         self._triplets += 1
-        return "triplets", Sample(f"{self._video[:KEY_DIGITS]}-t{fields['track']}", fields, members)
+        return Sample(f"{self._video[:KEY_DIGITS]}-t{fields['track']}", fields, members)
 
     def _clip(self, clip: Clip) -> tuple[Stream, Sample]:
         members = {f"{name}.jpg": jpeg for name, jpeg in zip(clip_members(len(clip.jpegs)), clip.jpegs)}

@@ -1,21 +1,23 @@
 """The second stage: deal parts into groups the size of a shard, shuffle each, and add the negatives."""
 
 import json
-import pickle
-import tempfile
+import logging
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..shards.base.errors import StorageError
+from ..shards.base.errors import DamagedError, MissingFileError, UnreadableError
 from ..shards.commit import shard_name
 from ..shards.corpus import Corpus, read_samples
 from ..shards.format.records import STREAMS, Sample, Shard, Stream, checksum
 from ..shards.format.writer import write_shard
 from .negatives import Excerpt, NegativePlanner, Negatives, pick_negatives, with_negative
 from .settings import BuildSettings
+from .spool import open_spool
 from .workers.workspace import Part, Workspace
+
+log = logging.getLogger(__name__)
 
 
 class Group(NamedTuple):
@@ -37,7 +39,7 @@ def plan_groups(corpus: Corpus, parts: Sequence[Part], settings: BuildSettings) 
             key=lambda part: checksum(f"{settings.seed} {part.checksum}".encode()),
         )
         planner = NegativePlanner(corpus.shards_of(stream), dealt) if stream == "triplets" else None
-        growth = 1 + 1 / settings.views if planner else 1  # the negative is still to come
+        growth = 1 + 1 / (settings.views + 1) if planner else 1  # the negative is still to come
         for position, members in enumerate(_split(dealt, settings.shard_bytes / growth)):
             rng = np.random.default_rng([settings.seed, int(members[0].checksum, 16)])
             negatives = planner.plan(members, rng) if planner else Negatives()
@@ -49,33 +51,20 @@ def plan_groups(corpus: Corpus, parts: Sequence[Part], settings: BuildSettings) 
 def mix(workspace: Workspace, group: Group) -> Shard | None:
     """Write a group's shard; None if a part is damaged. Samples wait in a temporary file, so memory holds one part."""
     rng = np.random.default_rng(group.seed)
-    try:
-        with tempfile.TemporaryFile() as spool:
-            fields: list[dict[str, Any]] = []
-            offsets: list[int] = []
-            whole = True
-            for source in (*group.parts, *group.negatives.donors):
-                found = _read(workspace, source)
-                whole &= found is not None  # and go on, so that one pass finds every damaged part
-                for sample in found or ():
-                    fields.append(sample.fields)
-                    offsets.append(spool.tell())
-                    pickle.dump(sample, spool)
-            if not whole:
-                return None
-
-            def load(index: int) -> Sample:
-                spool.seek(offsets[index])
-                return pickle.load(spool)
-
-            order = np.argsort(rng.random(sum(part.samples for part in group.parts))).tolist()
-            samples = map(load, order)
-            if group.stream == "triplets":
-                negatives = pick_negatives(fields, group.negatives, rng)
-                samples = (with_negative(load(index), load(negatives[index])) for index in order)
-            shard = write_shard(workspace.store, group.stream, group.name, samples)
-    except OSError as error:
-        raise StorageError(f"cannot write in {tempfile.gettempdir()}: {error.strerror}") from error
+    with open_spool() as spool:
+        whole = True
+        for source in (*group.parts, *group.negatives.donors):
+            found = _read(workspace, source)
+            whole &= found is not None  # and go on, so that one pass finds every damaged part
+            spool.extend(found or ())
+        if not whole:
+            return None
+        order = np.argsort(rng.random(sum(part.samples for part in group.parts))).tolist()
+        samples = (spool[index] for index in order)
+        if group.stream == "triplets":
+            negatives = pick_negatives(spool.fields, group.negatives, rng)
+            samples = (with_negative(spool[index], spool[negatives[index]]) for index in order)
+        shard = write_shard(workspace.store, group.stream, group.name, samples)
     workspace.write_shard_record(group.name, shard)
     return shard
 
@@ -83,7 +72,11 @@ def mix(workspace: Workspace, group: Group) -> Shard | None:
 def _read(workspace: Workspace, source: Part | Excerpt) -> list[Sample] | None:
     if isinstance(source, Part):
         return workspace.read_part(source)
-    return read_samples(workspace.store, source.shard, source.samples, source.start)
+    try:
+        return read_samples(workspace.store, source.shard, source.samples, source.start)
+    except (MissingFileError, UnreadableError, DamagedError) as error:
+        log.warning("no negatives are taken from %s: %s", source.shard.path, error)
+        return []
 
 
 def _split(parts: list[Part], target_bytes: float) -> Iterator[tuple[Part, ...]]:

@@ -110,6 +110,7 @@ def with_negative(triplet: Sample, other: Sample) -> Sample:
     fields = triplet.fields | {
         "negative_video": other.fields["video"],
         "negative_track": other.fields["track"],
+        "negative_subject": other.fields["subject"],
         "negative_time": other.fields["times"][0],
         "negative_box": other.fields["boxes"][0],
     }

@@ -53,7 +53,7 @@ class BuildPlan:
         self._unread[item] = reason
 
     def to_mine(self) -> list[Input]:
-        """One input for each video still pending_inputs, the largest first so that none is left to run alone."""
+        """One input for each video still unread, the largest first so that none is left to run alone."""
         done = self._committed().keys() | self._receipts.keys()
         first = {self._videos.get(item, item): item for item in reversed(self._readable)}
         return sorted((item for video, item in first.items() if video not in done), key=lambda i: (-i.size, i))

@@ -14,7 +14,7 @@ from .base.errors import PatchtrailError, UsageError
 from .base.values import from_stored
 from .format.records import FORMAT, STREAMS, Generation, Sample, Shard, Stream, checksum, clip_members, track_members
 from .format.tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
-from .format.upgrade import upgrade_manifest, upgrade_videos
+from .format.upgrade import upgrade_manifest, upgrade_triplet, upgrade_videos
 from .storage import open_store, read_if_present
 from .storage.store import Location, Store
 
@@ -94,7 +94,7 @@ class Corpus:
         """The names of a sample's pictures, in the order that they are stored."""
         if stream == "clips":
             return clip_members(self.settings["clip_frames"])
-        return (*track_members(self.settings["views"]), "negative")
+        return (*track_members(self.settings["views"]), "far", "negative")
 
     def videos(self) -> pa.Table:
         """A row for each input. Later word on the same bytes, or on a failed source, replaces earlier."""
@@ -130,5 +130,5 @@ def read_samples(store: Store, shard: Shard, limit: int | None = None, start: in
         places = row.pop("members")[:-1]
         members = {at["name"]: bytes(content[at["offset"] - base : at["offset"] - base + at["size"]]) for at in places}
         if all(xxhash.xxh3_64_intdigest(members[at["name"]]) == at["checksum"] for at in places):
-            samples.append(Sample(row.pop("key"), row, members))
+            samples.append(upgrade_triplet(Sample(row.pop("key"), row, members)))
     return samples

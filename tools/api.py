@@ -29,6 +29,7 @@ __all__ = [
     "evaluate",
     "export",
     "inspect",
+    "link",
     "objectives",
     "report",
     "train",
@@ -153,6 +154,29 @@ def verify(corpus: Location, /) -> Result:
 
 
 @call()
+def link(
+    encoder: Location, corpus: Location, /, *, out: Location, workers: int | None = None, address: str | None = None
+) -> Result:
+    """Join a corpus's subjects across gaps by their codes, into a new corpus. Run it again to go on after a stop.
+
+    Args:
+        encoder: A run's folder.
+        corpus: A folder or a URL. It is not changed, and no video is read.
+        out: The new corpus: a folder or a URL.
+        workers: Videos linked at once; by default one for each CPU. 0 does the work in this process, without Ray.
+        address: Join this Ray cluster instead of starting one.
+
+    Returns:
+        The new corpus's summary, as `inspect` gives it.
+    """
+    from ..shards.summary import Summary
+    from .link import link
+
+    summary = Summary.of(link(encoder, corpus, out, Execution(workers=workers, address=address), meter))
+    return Result(asdict(summary), text.summary_text(summary))
+
+
+@call()
 def objectives(name: str = "", /) -> Result:
     """List the objectives by family, or show one with its constants.
 
@@ -185,6 +209,7 @@ def train(
     weight_decay: float = TrainSettings.weight_decay,
     min_crop: float | None = TrainSettings.min_crop,
     colour_jitter: float | None = TrainSettings.colour_jitter,
+    grey_chance: float | None = TrainSettings.grey_chance,
     flip: bool = TrainSettings.flip,
     monochrome: bool = TrainSettings.monochrome,
     labelled: Location = TrainSettings.labelled,
@@ -203,7 +228,7 @@ def train(
         config: A TOML file of settings; those given beside it win.
         objective: A built-in one such as info-nce (`patchtrail objectives` lists them), or package.module:Class.
         set: The objective's constants, each as NAME=VALUE; in Python, a dict.
-        encoder: `small`, `small-grid`, or the name of any timm model. Weights start random.
+        encoder: `small`, `small-grid`, `small-subject`, or the name of any timm model. Weights start random.
         image_size: Side of the pictures that the encoder sees, in pixels.
         batch_size: Samples in a step, over all ranks together.
         steps: Length of the run.
@@ -212,6 +237,7 @@ def train(
         weight_decay: AdamW's decay, for all but biases and norms.
         min_crop: The least share of a picture that a random crop keeps. The objective has a default.
         colour_jitter: Strength of the colour jitter; 0 is none. The objective has a default.
+        grey_chance: The share of pictures that are made grey. The objective has a default.
         flip: Mirror half of the pictures.
         monochrome: Show the encoder only grey pictures, in training and afterwards.
         labelled: A folder of labelled pictures, one subfolder a class. Adds a classifier and its loss.

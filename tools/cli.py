@@ -15,6 +15,7 @@ from ..shards.base.signals import STOP_SIGNALS
 from ..shards.base.text import printable
 from ..shards.storage import local_path
 from . import api
+from .calls import system_errors_reworded
 from .commands import command
 from .terminal import showing_notices
 
@@ -22,6 +23,7 @@ COMMANDS = {
     "build": api.build,
     "inspect": api.inspect,
     "verify": api.verify,
+    "link": api.link,
     "objectives": api.objectives,
     "train": api.train,
     "eval": api.evaluate,
@@ -70,7 +72,7 @@ def prepare(source: str, /, *, out: str) -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code. Whatever a user can mend is told in one line."""
     try:
-        with showing_notices(always=True):
+        with showing_notices(always=True), system_errors_reworded():
             app(list(map(_as_meant, arguments)), exit_on_error=False, print_error=False)
     except CycloptsError as error:
         return _fail(f"{' '.join(str(error).split())} See --help.", UsageError.exit_code)
@@ -79,8 +81,6 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except OSError as error:
-        return _fail(f"{error.filename or 'the system'}: {error.strerror or error}", PatchtrailError.exit_code)
     return 0
 
 

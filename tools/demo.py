@@ -49,7 +49,7 @@ def run_demo(out: Path) -> None:
     patchtrail = shlex.quote(str(command)) if command.exists() else "patchtrail"
     advice = f"""
 Open these:
-  {out / "triplets.jpg"}  a contact sheet: four views along each track, then its negative
+  {out / "triplets.jpg"}  a contact sheet: four views along each track, a far view, and a negative
   {out / "corpus.html"}   the corpus
   {out / "run.html"}      the run
 

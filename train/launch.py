@@ -26,7 +26,7 @@ from .loop import Trainer
 from .model import Model
 from .objectives import find_objective
 from .objectives.base import Objective
-from .objectives.constants import resolve_constants
+from .objectives.constants import constants_of, resolve_constants
 from .runs import checkpoints
 from .runs.config import CONFIG, Origin, Run
 from .runs.folder import locked, require_shared
@@ -146,8 +146,9 @@ def make_loader(corpus: Location, trainer: Trainer, world: World) -> Loader:
 
 
 def _resolved(settings: TrainSettings, objective: type[Objective], stored: Run | None) -> TrainSettings:
-    same_objective = stored and stored.settings.objective == settings.objective
-    given = {**(stored.settings.set if stored and same_objective else {}), **settings.set}
+    earlier = stored.settings.set if stored and stored.settings.objective == settings.objective else {}
+    constants = constants_of(objective)  # a user's own class may have lost some since
+    given = {name: value for name, value in earlier.items() if name in constants} | dict(settings.set)
     return replace(
         settings,
         set=resolve_constants(objective, settings.objective, given),
@@ -160,6 +161,7 @@ def _resolved(settings: TrainSettings, objective: type[Objective], stored: Run |
 def _augment(objective: type[Objective], settings: TrainSettings) -> Augment:
     usual = objective.augment
     grey_chance = usual.grey_chance if settings.colour_jitter or not usual.colour_jitter else 0.0
+    grey_chance = grey_chance if settings.grey_chance is None else settings.grey_chance
     return replace(
         usual,
         min_crop=settings.min_crop,

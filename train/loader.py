@@ -56,6 +56,10 @@ class Batch:
 
     A clip's frame is whole, and its box is that of the stored picture.
     """
+    subjects: torch.Tensor = field(default_factory=torch.Tensor)
+    """[samples]: a number, within its video, that the tracks of one thing share. -1 for a clip."""
+    view_subjects: torch.Tensor = field(default_factory=torch.Tensor)
+    """[samples, views]: as `subjects`, but a negative has its own."""
 
 
 class Loader:
@@ -157,6 +161,8 @@ class Loader:
             view_videos=[list(item.videos) for item in items],
             sounds=self._sounds(items) if self._sound_length else None,
             boxes=torch.from_numpy(np.array([item.boxes for item in items], np.float32)).unflatten(1, (-1, 4)),
+            subjects=torch.from_numpy(np.array([item.subject for item in items])),
+            view_subjects=torch.from_numpy(np.array([item.subjects for item in items])),
         )
 
     def _sounds(self, items: list[Item]) -> torch.Tensor:

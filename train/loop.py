@@ -159,7 +159,8 @@ class Trainer:
         return []
 
     def _stopped(self, number: int) -> Stopped:
-        return Stopped(f"stopped with a checkpoint at step {self.step}: run the same command to go on", number)
+        when = f"with a checkpoint at step {self.step}" if self.step else "before the first step"
+        return Stopped(f"stopped {when}: run the same command to go on", number)
 
     def _count_damage(self, damaged: int) -> None:
         self._damaged += damaged

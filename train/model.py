@@ -21,11 +21,13 @@ class Facts(NamedTuple):
     videos: np.ndarray
     times: np.ndarray
     boxes: np.ndarray
+    subjects: np.ndarray
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
         videos = np.array([[int(video[:15], 16) for video in views] for views in batch.view_videos])
-        return cls(batch.valid.numpy(), videos, batch.times.numpy(), batch.boxes.numpy())
+        subjects = videos + batch.view_subjects.numpy()  # videos' numbers are hashes, and so lie far apart
+        return cls(batch.valid.numpy(), videos, batch.times.numpy(), batch.boxes.numpy(), subjects)
 
 
 class StepInput(NamedTuple):
@@ -75,7 +77,7 @@ class Model(nn.Module):
         pictures = images.flatten(end_dim=1)
         # The host knows which rows are whole, so picking them needs no word from the device.
         valid, *columns = inputs.facts
-        whole, videos, times, boxes = (
+        whole, videos, times, boxes, subjects = (
             torch.from_numpy(each).to(world.device, non_blocking=True)
             for each in (np.flatnonzero(valid), *(column[valid] for column in columns))
         )
@@ -97,7 +99,8 @@ class Model(nn.Module):
             torch.manual_seed(shared_seed)  # the ranks must draw alike again
             return by_sample(outputs)
 
-        return by_sample(codes), Samples(videos, inputs.progress, resized, sounds, times, boxes, self.encoder, encode)
+        samples = Samples(videos, inputs.progress, resized, sounds, times, boxes, subjects, self.encoder, encode)
+        return by_sample(codes), samples
 
     def _classify(self, codes: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
         assert self.classifier is not None

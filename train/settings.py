@@ -27,6 +27,7 @@ class TrainSettings:
     weight_decay: float = 0.05
     min_crop: float | None = None
     colour_jitter: float | None = None
+    grey_chance: float | None = None
     flip: bool = True
     monochrome: bool = False
     labelled: str = ""
@@ -48,6 +49,7 @@ class TrainSettings:
             weight_decay=(0, 10),
             min_crop=(0.01, 1),
             colour_jitter=(0, 0.95),
+            grey_chance=(0, 1),
             objective_weight=(0, 1e6),
             log_every=(1, 10**10),
             checkpoint_every=(1, 10**10),

@@ -30,7 +30,9 @@ CHANGE_LEVELS = 2
 LIVELY_PX = 0.25
 TRIAL_STEPS = 3
 """A corner that has not moved against the camera in this many steps is not worth following."""
-SUBJECT_CORNERS = 200
+SUBJECT_CORNERS = 130
+MOVING_CAMERA_CORNERS = 200
+"""Under a still camera the foreground finds most subjects. Under a moving one, much rests on the corners."""
 SEED_EVERY_STEPS = 7
 
 STILL_CAMERA = np.eye(2, 3)
@@ -76,6 +78,8 @@ class Flow:
         self.corners = NO_CORNERS
         self.camera = STILL_CAMERA
         """The affine map from the previous picture to this one."""
+        self.pose = np.eye(3)
+        """The same from the shot's first picture, as a square matrix."""
         self.survival = 1.0
         """The share of the camera's corners that came through the last step."""
         self._everywhere = everywhere
@@ -96,16 +100,26 @@ class Flow:
         self.survival = (kept & before.on_grid).sum() / max(before.on_grid.sum(), 1)
         kept &= self.borders.clears(there)
         voters = kept & before.on_grid
-        self.camera = fit_camera(before.places[voters], there[voters], CAMERA_FIT_PX)
+        self._move_camera(fit_camera(before.places[voters], there[voters], CAMERA_FIT_PX), previous)
         stray = np.abs(there - moved_by(self.camera, before.places))
         liveliness = np.maximum(self._liveliness, stray)
         if self._steps_since_seeding >= TRIAL_STEPS and not self._everywhere:
             kept &= before.on_grid | (liveliness > LIVELY_PX)
         self.corners = before._replace(places=there).where(kept)
         self._velocity, self._liveliness = (there - before.places)[kept], liveliness[kept]
-        if self.camera is not STILL_CAMERA:
-            self.expected = grey.copy()  # what the camera has just brought into view counts as unchanged
-            cv2.warpAffine(previous, self.camera, grey.shape[::-1], self.expected, borderMode=cv2.BORDER_TRANSPARENT)
+
+    def _move_camera(self, camera: np.ndarray, previous: np.ndarray) -> None:
+        """On plain ground most corners may be on the subjects, so a motion must also explain more pixels than none."""
+        if camera is STILL_CAMERA:
+            return
+        expected = self.grey.copy()  # what the camera has just brought into view counts as unchanged
+        cv2.warpAffine(previous, camera, previous.shape[::-1], expected, borderMode=cv2.BORDER_TRANSPARENT)
+        moved, unmoved = (
+            np.count_nonzero(cv2.absdiff(each, self.grey) > CHANGE_LEVELS) for each in (expected, previous)
+        )
+        if moved < unmoved:
+            self.camera, self.expected = camera, expected
+            self.pose = np.vstack([camera @ self.pose, self.pose[2]])
 
     @property
     def needs_corners(self) -> bool:
@@ -135,7 +149,8 @@ class Flow:
         lively = changing[y, x]
         lively[: len(old.ids)] |= self._liveliness > LIVELY_PX
         keep = on_grid.copy()
-        keep[_spread_out(x, y, np.flatnonzero(lively & ~on_grid), SUBJECT_CORNERS)] = True
+        most = SUBJECT_CORNERS if self.camera is STILL_CAMERA else MOVING_CAMERA_CORNERS
+        keep[_spread_out(x, y, np.flatnonzero(lively & ~on_grid), most)] = True
 
         places = np.concatenate([old.places, (new_x + 1j * new_y).astype(np.complex64)])
         ids = np.concatenate([old.ids, self._next_id + np.arange(len(new_x))])

@@ -1,5 +1,6 @@
 """The geometry that finding and following subjects share, in pixels of the small grey picture."""
 
+import functools
 import statistics
 from typing import NamedTuple
 
@@ -7,9 +8,12 @@ import numpy as np
 
 from ..video.picture import Picture
 from .borders import Borders
-from .flow import Corners, fit_camera, moved_by
+from .flow import STILL_CAMERA, Corners, fit_camera, moved_by
 
 CAMERA_FIT_PX = 1.0
+MOVING_PX = 1.5
+"""A corner moves if it strays this far from the camera's motion during an interval."""
+PINNED_PX = 0.4
 
 
 class FlowFrame(NamedTuple):
@@ -19,8 +23,17 @@ class FlowFrame(NamedTuple):
     time: float
     grey: np.ndarray
     corners: Corners
-    camera: np.ndarray
+    pose: np.ndarray
+    """The camera's motion since the shot began, as a 3x3 affine map."""
     borders: Borders
+
+
+class Snapshot(NamedTuple):
+    """What is kept of a frame for the background's sake, once its picture has been let go."""
+
+    time: float
+    grey: np.ndarray
+    pose: np.ndarray
 
 
 class Interval:
@@ -32,30 +45,91 @@ class Interval:
         self.ids, self.before, self.after = start.ids, start.places, end.places_of(start.ids)
         self.alive = ~np.isnan(self.after)
         self.voters = self.alive & start.on_grid
-        camera = fit_camera(self.before[self.voters], self.after[self.voters], CAMERA_FIT_PX)
+        self.still = frames[0].pose is frames[-1].pose
+        voters = self.before[self.voters], self.after[self.voters]
+        camera = STILL_CAMERA if self.still else fit_camera(*voters, CAMERA_FIT_PX)
         self.stray = self.after - moved_by(camera, self.before)
         """Each corner's own motion, with the camera's taken out."""
+        self.seconds = frames[-1].time - frames[0].time
+
+    @functools.cached_property
+    def first_step(self) -> "Interval":
+        return Interval(self.frames[:2]) if len(self.frames) > 2 else self
+
+    @functools.cached_property
+    def pinned(self) -> np.ndarray:
+        """The places of corners that stray from a moving camera by staying put on the screen, as a logo's do."""
+        return self.before[(np.abs(self.stray) > MOVING_PX) & (np.abs(self.after - self.before) < PINNED_PX)]
 
 
 class Square(NamedTuple):
     centre: complex
     span: complex
     """Its length is the side, and its angle is how far the subject has turned."""
+    shape: complex = 1 + 1j
+    """The subject's own width and height, as shares of the side. `holds` and the overlaps count only that part."""
+
+    @classmethod
+    def around(cls, left: float, top: float, width: float, height: float) -> "Square":
+        """The square on these whole pixels."""
+        side = max(width, height)
+        return cls(complex(left + (width - 1) / 2, top + (height - 1) / 2), side, complex(width, height) / side)
 
     @property
     def side(self) -> float:
         return abs(self.span)
 
+    @property
+    def extent(self) -> complex:
+        return self.shape * self.side
+
+    @property
+    def area(self) -> float:
+        return self.shape.real * self.shape.imag * self.side**2
+
     def holds(self, places: np.ndarray) -> np.ndarray:
-        offsets = places - self.centre
-        return np.maximum(np.abs(offsets.real), np.abs(offsets.imag)) <= self.side / 2
+        offsets, reach = places - self.centre, self.extent / 2
+        return (np.abs(offsets.real) <= reach.real) & (np.abs(offsets.imag) <= reach.imag)
+
+    def shared(self, other: "Square") -> float:
+        """The area that the two have in common."""
+        gap, one, two = other.centre - self.centre, self.extent, other.extent
+        across = min((one.real + two.real) / 2 - abs(gap.real), one.real, two.real)
+        down = min((one.imag + two.imag) / 2 - abs(gap.imag), one.imag, two.imag)
+        return across * down if across > 0 and down > 0 else 0.0
 
     def overlap(self, other: "Square") -> float:
-        """The share of the smaller square that the two have in common."""
-        gap, reach = other.centre - self.centre, (self.side + other.side) / 2
-        smaller = min(self.side, other.side)
-        across, down = (min(max(reach - abs(part), 0), smaller) for part in (gap.real, gap.imag))
-        return across * down / smaller**2
+        """The share of the smaller that the two have in common."""
+        return self.shared(other) / min(self.area, other.area)
+
+    def iou(self, other: "Square") -> float:
+        shared = self.shared(other)
+        return shared / (self.area + other.area - shared)
+
+    def moved(self, other: "Square", to: "Square") -> "Square":
+        """This square after the shift, turn and growth that takes `other` to `to`."""
+        turn = to.span / other.span
+        return Square(to.centre + (self.centre - other.centre) * turn, self.span * turn, self.shape)
+
+    def window(self) -> tuple[slice, slice]:
+        """The subject's rows and columns."""
+        low, high = self.centre - self.extent / 2 + (0.5 + 0.5j), self.centre + self.extent / 2 + (0.5 + 0.5j)
+        return slice(max(round(low.imag), 0), max(round(high.imag), 0)), slice(
+            max(round(low.real), 0), max(round(high.real), 0)
+        )
+
+
+class Subject(NamedTuple):
+    """A thing to follow, as it is in one frame."""
+
+    square: Square
+    ids: np.ndarray
+    """Its corners."""
+    moving: bool
+    outlined: bool = False
+    """Whether it was found in the foreground, and not by its corners alone."""
+    velocity: complex | None = None
+    """In pixels a second, once it is known."""
 
 
 def median(places: np.ndarray) -> complex:

@@ -1,6 +1,6 @@
 """The work done for each input. These are plain functions that know nothing of where they run."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple, Self
@@ -9,7 +9,7 @@ import av
 import cv2
 
 from ...shards.base.errors import DeniedError, PatchtrailError, StorageError, UnreadableError
-from ...shards.format.records import STREAMS, Sample, Stream, Video
+from ...shards.format.records import Video
 from .. import libraries
 from ..inputs.fetching import fetch
 from ..inputs.finding import Input
@@ -19,11 +19,7 @@ from ..video.container import UnreadableVideo
 from ..video.decode import open_decoder
 from .executor import Crash
 from .watchdog import Limits, Watchdog
-from .workspace import Part, Receipt, Workspace
-
-LARGEST_PART_BYTES = 8_000_000
-PARTS_PER_SHARD = 32
-"""A shard is mixed from at least this many parts, and so from as many videos if there are enough."""
+from .workspace import Part, Receipt, Workspace, in_parts
 
 
 class Unread(NamedTuple):
@@ -50,7 +46,6 @@ def identify(workspace: Workspace, item: Input) -> str | Unread:
 def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Limits | None) -> Receipt | Unread:
     """Decode one video into parts, and store a receipt for them. Only a fault of storage raises."""
     cv2.setNumThreads(1)
-    part_bytes = min(settings.shard_bytes // PARTS_PER_SHARD, LARGEST_PART_BYTES)
     suffix = PurePosixPath(item.location).suffix
 
     def decode(file: BinaryIO, video: str) -> tuple[Video, list[Part]]:
@@ -60,7 +55,7 @@ def mine(workspace: Workspace, item: Input, settings: BuildSettings, limits: Lim
                 open_decoder(file, suffix, settings.clip_step_seconds, watchdog.heartbeat) as decoder,
             ):
                 miner, parts = Miner(decoder, video, settings), []
-                for stream, samples in _in_parts(miner.samples(), part_bytes):
+                for stream, samples in in_parts(miner.samples(), settings.shard_bytes):
                     with watchdog.paused():
                         parts.append(workspace.write_part(stream, samples))
                 return miner.row(item.source), parts
@@ -102,17 +97,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, av.FFmpegError):
         return f"FFmpeg could not convert its frames: {error.strerror}"
     return f"mining it raised {type(error).__name__}: {error}".partition("\n")[0]
-
-
-def _in_parts(samples: Iterable[tuple[Stream, Sample]], part_bytes: int) -> Iterator[tuple[Stream, list[Sample]]]:
-    held: dict[Stream, list[Sample]] = {stream: [] for stream in STREAMS}
-    sizes = dict.fromkeys(STREAMS, 0)
-    for stream, sample in samples:
-        held[stream].append(sample)
-        sizes[stream] += sum(map(len, sample.members.values()))
-        if sizes[stream] >= part_bytes:
-            yield stream, held[stream]
-            held[stream], sizes[stream] = [], 0
-    for stream, rest in held.items():
-        if rest:
-            yield stream, rest

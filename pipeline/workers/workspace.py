@@ -14,7 +14,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -23,15 +23,20 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
+from ...shards.base.errors import StorageError
 from ...shards.base.values import from_stored
 from ...shards.commit import work_folder
 from ...shards.corpus import Corpus
-from ...shards.format.records import Sample, Shard, Stream, Video, checksum
+from ...shards.format.records import STREAMS, Sample, Shard, Stream, Video, checksum
+from ...shards.format.upgrade import upgrade_triplet
 from ...shards.storage import read_if_present
 from ...shards.storage.store import Store
 from ..inputs.finding import Input
 
 READ_THREADS = 32
+LARGEST_PART_BYTES = 8_000_000
+PARTS_PER_SHARD = 32
+"""A shard is mixed from at least this many parts, and so from as many videos if there are enough."""
 PLAN = "planned.json"
 KNOWN_INPUT = re.compile(r"(?P<kind>mined|hashed)/(?P<input>[0-9a-f]{32})-(?P<video>[0-9a-f]{32})(\.json)?")
 PART_SCHEMA = pa.schema({"key": pa.string(), "fields": pa.string(), "members": pa.map_(pa.string(), pa.binary())})
@@ -71,6 +76,22 @@ def fingerprint(item: Input) -> str:
     return checksum(os.fsencode(f"{item.stamp} {item.location}"))
 
 
+def in_parts(samples: Iterable[tuple[Stream, Sample]], shard_bytes: int) -> Iterator[tuple[Stream, list[Sample]]]:
+    """One video's samples, in runs that each make a part."""
+    part_bytes = min(shard_bytes // PARTS_PER_SHARD, LARGEST_PART_BYTES)
+    held: dict[Stream, list[Sample]] = {stream: [] for stream in STREAMS}
+    sizes = dict.fromkeys(STREAMS, 0)
+    for stream, sample in samples:
+        held[stream].append(sample)
+        sizes[stream] += sum(map(len, sample.members.values()))
+        if sizes[stream] >= part_bytes:
+            yield stream, held[stream]
+            held[stream], sizes[stream] = [], 0
+    for stream, rest in held.items():
+        if rest:
+            yield stream, rest
+
+
 @dataclass(frozen=True)
 class Workspace:
     store: Store
@@ -94,7 +115,7 @@ class Workspace:
             self.store.delete([name])
             return None
         rows = pa.ipc.read_record_batch(pa.py_buffer(content), PART_SCHEMA).to_pylist()
-        return [Sample(row["key"], json.loads(row["fields"]), dict(row["members"])) for row in rows]
+        return [upgrade_triplet(Sample(row["key"], json.loads(row["fields"]), dict(row["members"]))) for row in rows]
 
     def write_receipt(self, item: Input, receipt: Receipt) -> None:
         record = {"row": asdict(receipt.row), "parts": receipt.parts, "libraries": receipt.libraries}
@@ -136,6 +157,14 @@ class Workspace:
             {PurePosixPath(found.path).stem: found for found in self._read_records(mixed, partial(from_stored, Shard))},
             sum(planned),
         )
+
+    def forget_failures(self) -> None:
+        """For a build that had nothing to commit, so that it does not seem unfinished. Mined samples are kept."""
+        with contextlib.suppress(StorageError):
+            store = self.store.patient(False)
+            names = [entry.name for entry in store.entries(self.folder)]
+            has_samples = any("/parts/" in name for name in names)
+            store.delete(name for name in names if not has_samples or name.endswith(PLAN))
 
     def _write_record(self, name: str, record: dict[str, Any]) -> None:
         sealed = record | {"seal": checksum(json.dumps(record).encode())}

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import xxhash
 
-FORMAT = 1
+FORMAT = 2
 
 Stream = Literal["triplets", "clips"]
 STREAMS: tuple[Stream, ...] = ("triplets", "clips")
@@ -20,7 +20,7 @@ TRACK_DROPS = {
     "few_frames": "its frames were too far apart: try fewer --views or a longer --track-seconds",
     "lost": "the subject was hidden, blurred or too fast to follow",
     "left_frame": "the subject left the picture",
-    "pinned": "the box stayed put on the screen, as a clock or a logo does",
+    "pinned": "the box stayed put, as a clock, a logo or a thing at rest does",
     "changed": "the last view no longer looked like the first",
     "identical": "the last view was nearly the same as the first",
     "repeat": "another track already showed the subject",
@@ -93,6 +93,8 @@ class Generation:
     """Files in the input folders that were not taken for videos."""
     own_negatives: bool
     """True if one video had nearly all the triplets, so that some or all of its negatives are its own other tracks."""
+    linked_from: str = ""
+    """For one that `link` wrote: a hash of the corpus and the encoder that it was made from."""
 
 
 def checksum(content: bytes) -> str:

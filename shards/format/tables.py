@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..base.errors import PatchtrailError
+from ..base.errors import DamagedError
 from ..storage.store import Store
 from .records import DROPS, Shard, Video, checksum
 
@@ -88,5 +88,5 @@ def to_parquet(table: pa.Table) -> bytes:
 def read_table(store: Store, name: str, expected_checksum: str) -> pa.Table:
     content = store.read(name)
     if checksum(content) != expected_checksum:
-        raise PatchtrailError(f"{store.url}/{name} is damaged: restore it from a copy")
+        raise DamagedError(f"{store.url}/{name} is damaged: restore it from a copy")
     return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)

@@ -7,10 +7,11 @@ These values are history: they stay as they are when a default changes.
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..base.settings import require_readable_format
 from ..base.values import is_a
-from .records import FORMAT
+from .records import FORMAT, Sample
 
 SETTINGS_IF_ABSENT = {
     "seed": 0,
@@ -42,3 +43,27 @@ def upgrade_videos(table: pa.Table, schema: pa.Schema) -> pa.Table:
         if name.startswith("dropped_") and name not in table.schema.names:
             table = table.append_column(name, pa.repeat(0, len(table)))
     return table.select(schema.names)
+
+
+def upgrade_triplet(sample: Sample) -> Sample:
+    """In format 1 each track was a subject of its own, so its far view is its positive."""
+    if "subject" in sample.fields or "track" not in sample.fields:
+        return sample
+    fields, members = dict(sample.fields), dict(sample.members)
+    fields |= {"subject": fields["track"], "far_time": fields["times"][-1], "far_box": fields["boxes"][-1]}
+    fields |= {"negative_subject": fields["negative_track"]} if "negative_track" in fields else {}
+    members["far.jpg"] = members["positive.jpg"]
+    members |= {"negative.jpg": members.pop("negative.jpg")} if "negative.jpg" in members else {}
+    return Sample(sample.key, fields, members)
+
+
+def upgrade_triplet_table(table: pa.Table) -> tuple[pa.Table, dict[str, str]]:
+    """The same for a shard's table. Also gives the member that stands in for any that the shard lacks."""
+    if "subject" in table.schema.names:
+        return table, {}
+    added = {"subject": table["track"], "negative_subject": table["negative_track"]}
+    for name, source in {"far_time": "times", "far_box": "boxes"}.items():
+        added[name] = pc.call_function("list_element", [table[source], pa.scalar(len(table[source][0]) - 1)])
+    for name, column in added.items():
+        table = table.append_column(name, column)
+    return table, {"far.jpg": "positive.jpg"}

@@ -1,8 +1,6 @@
 """One rank's share of each step, as checked bytes: everything a loader does short of decoding."""
 
-import threading
 import time
-from collections import OrderedDict
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -14,11 +12,10 @@ import xxhash
 from ..base.errors import PatchtrailError, UsageError
 from ..corpus import Corpus
 from ..format.records import Shard, Stream
-from ..format.tables import read_table
 from ..storage import is_url
 from ..storage.outages import Pause, outlast
-from ..storage.store import Store
-from .order import MAX_LANES, VIEWS, WINDOW_SAMPLES, Block, Order, uniform
+from .layout import Layouts
+from .order import VIEWS, WINDOW_SAMPLES, Block, Order, uniform
 
 BUCKET_THREADS = 32
 DISK_THREADS = 4
@@ -32,8 +29,10 @@ Views = Sequence[str] | int
 class Item(NamedTuple):
     key: str
     video: str
+    subject: int
     videos: tuple[str, ...]
     """One for each view, since a negative has its own."""
+    subjects: tuple[int, ...]
     times: tuple[float, ...]
     boxes: tuple[int, ...]
     """Each view's x, y, width and height, end to end."""
@@ -79,7 +78,7 @@ class Feed:
         An outage is waited out here with `pause`, and not in the reading threads, which no signal can stop.
         """
         pool = ThreadPoolExecutor(BUCKET_THREADS if is_url(self._store.url) else DISK_THREADS, "feed")
-        request = partial(self._request, pool, _Layouts(self._store, self._sound), slots=slots)
+        request = partial(self._request, pool, Layouts(self._store, self._pictures, self._sound), slots=slots)
 
         def collect(block: Block, reads: list[Future[list[_Fields]]]) -> list[_Fields]:
             reads[:] = reads or request(block)[0]
@@ -102,7 +101,7 @@ class Feed:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _request(
-        self, pool: ThreadPoolExecutor, layouts: "_Layouts", block: Block, slots: slice
+        self, pool: ThreadPoolExecutor, layouts: Layouts, block: Block, slots: slice
     ) -> tuple[list[Future[list[_Fields]]], np.ndarray]:
         """Start reading a block in stored order. Also says where each slot's item will then lie."""
         samples = block.samples[:, slots]
@@ -125,11 +124,11 @@ class Feed:
                 reads.append(pool.submit(self._read, layouts, shard, numbers[piece], pictures[piece]))
         return reads, np.argsort(stored_order).reshape(samples.shape)
 
-    def _read(self, layouts: "_Layouts", shard: Shard, numbers: np.ndarray, pictures: np.ndarray) -> list[_Fields]:
+    def _read(self, layouts: Layouts, shard: Shard, numbers: np.ndarray, pictures: np.ndarray) -> list[_Fields]:
         layout = layouts.of(shard)
         rows = layout.rows[numbers]
         wanted = np.column_stack([pictures, np.full(len(rows), len(self._pictures))]) if self._sound else pictures
-        members = layout.first_member[rows, None] + wanted
+        members = layout.first_member[rows, None] + layout.places[wanted]
         starts, stops, checksums = layout.starts[members], layout.stops[members], layout.checksums[members]
 
         contents: list[tuple[bytes, ...] | None] = []
@@ -142,20 +141,23 @@ class Feed:
                 contents.append(found if tuple(map(xxhash.xxh3_64_intdigest, found)) == expected else None)
 
         views = rows[:, None], pictures
-        names = layout.keys[rows].tolist(), layout.videos[rows, 0].tolist()
+        names = layout.keys[rows].tolist(), layout.videos[rows, 0].tolist(), layout.subjects[rows, 0].tolist()
         boxes = layout.boxes[views].reshape(len(rows), -1)
-        facts = map(_tuples, (layout.videos[views], layout.times[views], boxes, layout.sizes[rows]))
+        facts = map(
+            _tuples, (layout.videos[views], layout.subjects[views], layout.times[views], boxes, layout.sizes[rows])
+        )
         return list(zip(*names, *facts, contents, [shard.path] * len(rows)))
 
     def _resolve(self, views: Views) -> tuple[np.ndarray, int]:
         """The pictures to read, and at how many starts along the sample they may be taken."""
-        timed = [name for name in self._pictures if name != "negative"]
+        timed = [name for name in self._pictures if name not in ("far", "negative")]
         views = len(timed) if views == "all" else views
         if isinstance(views, int):
             if 1 <= views <= len(timed):
                 return np.arange(views), len(timed) - views + 1
-        elif views and set(views) <= set(self._pictures):
-            return np.array([self._pictures.index(name) for name in views]), 1
+        elif views and set(views) <= {*self._pictures, "all"}:
+            names = (each for name in views for each in (timed if name == "all" else [name]))
+            return np.array([self._pictures.index(name) for name in names]), 1
         raise UsageError(
             f"views {views} were asked for, and {self._store.url} stores {', '.join(self._pictures)}: "
             "ask for those, or build with more --views or --clip-frames"
@@ -173,51 +175,3 @@ class Feed:
 
 def _tuples(matrix: np.ndarray) -> Iterator[tuple[Any, ...]]:
     return zip(*matrix.T.tolist())
-
-
-class _Layout:
-    """A shard's table as arrays, so that a read costs no Python for the samples that it skips."""
-
-    def __init__(self, store: Store, shard: Shard, audible_only: bool) -> None:
-        table = read_table(store, shard.table_path, shard.table_checksum)
-
-        def matrix(name: str) -> np.ndarray:
-            return table[name].combine_chunks().flatten(recursive=True).to_numpy().reshape(len(table), -1)
-
-        members = table["members"].combine_chunks()
-        self.first_member = members.offsets.to_numpy()
-        self.starts, sizes, self.checksums = (
-            members.values.field(name).to_numpy() for name in ("offset", "size", "checksum")
-        )
-        self.stops = self.starts + sizes
-        self.keys, self.sizes, self.times = table["key"].to_numpy(), matrix("size"), matrix("times")
-        self.videos = table["video"].to_numpy()[:, None].repeat(self.times.shape[1], axis=1)
-        if shard.stream == "triplets":
-            self.times = np.column_stack([self.times, table["negative_time"].to_numpy()])
-            self.videos = np.column_stack([self.videos, table["negative_video"].to_numpy()])
-            self.boxes = np.column_stack([matrix("boxes"), matrix("negative_box")]).reshape(len(table), -1, 4)
-        else:
-            self.boxes = np.column_stack([0 * self.sizes, self.sizes])[:, None].repeat(self.times.shape[1], axis=1)
-        self.rows = np.arange(len(table))
-        if audible_only:
-            self.rows = self.rows[table["sound"].to_numpy() == "audible"]
-
-
-class _Layouts:
-    """The layouts of the shards that the lanes are in, each read once though many threads want it."""
-
-    def __init__(self, store: Store, audible_only: bool) -> None:
-        self._store, self._audible_only = store, audible_only
-        self._recent: OrderedDict[str, tuple[threading.Lock, list[_Layout]]] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def of(self, shard: Shard) -> _Layout:
-        with self._lock:
-            loading, loaded = self._recent.setdefault(shard.path, (threading.Lock(), []))
-            self._recent.move_to_end(shard.path)
-            if len(self._recent) > 2 * MAX_LANES:
-                self._recent.popitem(last=False)
-        with loading:
-            if not loaded:
-                loaded.append(_Layout(self._store, shard, self._audible_only))
-        return loaded[0]

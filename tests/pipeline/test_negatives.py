@@ -23,7 +23,9 @@ def grow(folder, counts, shard_mb=256.0, per_part=10):
     corpus = commit.begin(open_store(folder), asdict(chosen))
     workspace, parts = Workspace(corpus.store, commit.work_folder(corpus)), []
     for video, count in counts.items():
-        fields = ({"video": video, "track": n, "times": [n / 2], "boxes": [[0, 0, 1, 1]]} for n in range(count))
+        fields = (
+            {"video": video, "track": n, "subject": n, "times": [n / 2], "boxes": [[0, 0, 1, 1]]} for n in range(count)
+        )
         samples = [
             Sample(f"{video}-{each['track']}", each, {"anchor.jpg": f"{video}-{each['track']}".encode() + bytes(999)})
             for each in fields

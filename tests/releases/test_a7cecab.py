@@ -18,6 +18,8 @@ from corpora import contents, rows_of, samples_of, shard_bytes
 from PIL import Image
 from runs import checkpoints, logged
 
+from patchtrail.train import Loader
+
 FROZEN = Path(__file__).with_name("a7cecab")
 EXPECTED = json.loads((FROZEN / "expected.json").read_text())
 ARRAYS = np.load(FROZEN / "expected.npz")
@@ -75,6 +77,19 @@ def test_the_corpus_grows_and_its_runs_keep_to_their_generations(patchtrail, her
     patchtrail("build", VIDEOS, "--out", "corpus", "--views", 4).refused("--views 3, not 4")
     patchtrail("train", "corpus", "--out", "run").ok()
     assert logged(here / "run") == pytest.approx(EXPECTED["runs"]["run"], rel=1e-3)
+
+
+def test_each_track_reads_as_a_subject_whose_far_view_is_its_positive_also_beside_newer_shards(patchtrail):
+    old = {each["key"]: each for each in samples_of("corpus")}
+    patchtrail("build", VIDEOS, "--out", "corpus", "--workers", 0).ok()
+    count = len(samples_of("corpus"))
+    batch = next(iter(Loader("corpus", "triplets", count, 16, views=("positive", "far"), augment=False, device="cpu")))
+    rows = [batch.keys.index(key) for key in old]
+    assert count > len(old) and json.loads(patchtrail("inspect", "corpus", "--json").out)["format"] == 2
+    assert batch.subjects[rows].tolist() == [each["track"] for each in old.values()]
+    assert all(torch.equal(each[rows, 0], each[rows, 1]) for each in (batch.images, batch.times, batch.boxes))
+    patchtrail("link", "run", "corpus", "--out", "linked", "--workers", 0).ok()
+    assert len([each["far.jpg"] for each in samples_of("linked")]) == count
 
 
 def test_the_half_finished_build_mines_only_what_was_left(patchtrail, monkeypatch):

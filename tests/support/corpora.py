@@ -26,7 +26,7 @@ def jpeg(rgb):
 
 
 def triplet(number, video, pictures=True):
-    """Without `pictures`, each member's bytes just say which member they are."""
+    """As format 1 stored it. Without `pictures`, each member's bytes just say which member they are."""
     rng = np.random.default_rng(number)
     members = {
         f"{view}.jpg": jpeg(rng.integers(256, size=(3, 3, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1))
@@ -35,6 +35,7 @@ def triplet(number, video, pictures=True):
         for view in VIEWS
     }
     fields = {"video": video, "times": [number, number + 0.3, number + 0.7, number + 1], "size": [24, 24]}
+    fields |= {"track": number, "negative_track": 0}
     fields |= {"boxes": [[number, view, 24, 24] for view in range(4)], "negative_box": [0, 0, 9, 9]}
     return Sample(f"s{number}", fields | {"negative_video": "0" * 32, "negative_time": -1.0}, members)
 

@@ -17,6 +17,8 @@ from patchtrail.train.model import Facts, Model, StepInput
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.world import join_world
 
+IDENTITY = {"far": True, "skip_own_subject": True, "projection": False, "whiten": 1.0}
+
 
 def losses_and_gradients(world):
     results = {}
@@ -24,10 +26,11 @@ def losses_and_gradients(world):
         ("mobahi", "test_resnet"),
         ("mobahi", "test_efficientnet"),
     ]
+    cases += [("info-nce", "small-subject")]
     for name, architecture in cases:
         encoder = make_encoder(architecture, 16, seed=0)
         encoder = encoder._replace(network=synchronised(encoder.network, world))
-        objective = find_objective(name)(encoder.features)
+        objective = find_objective(name)(encoder.features, **IDENTITY if architecture == "small-subject" else {})
         labels = name in BUILT_IN
         model = Model(encoder, objective, 3 * labels, 1.0, world).to(world.device, torch.float64)
         forward = world.parallel(model, name not in BUILT_IN)
@@ -52,7 +55,11 @@ def step_input(views, step, labels, world):
         for shape in ((views, 3, 16, 16), (4000,), (3, 16, 16))
     )
     facts = Facts(
-        np.arange(12) != 7, rng.integers(5, size=(12, views)), rng.random((12, views)), rng.random((12, views, 4))
+        np.arange(12) != 7,
+        rng.integers(5, size=(12, views)),
+        rng.random((12, views)),
+        rng.random((12, views, 4)),
+        rng.integers(8, size=(12, 1)).repeat(views, 1),
     )
     classes = (torch.arange(12) % 3).to(world.device)
     return StepInput(

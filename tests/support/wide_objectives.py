@@ -51,8 +51,16 @@ class Centring(Objective):
 
     output_layer_name = "layer"
 
-    def __init__(self, features, outputs: int = 3, ending: Literal["none", "relu"] = "none", note: str | None = None):
+    def __init__(
+        self,
+        features,
+        outputs: int = 3,
+        ending: Literal["none", "relu"] = "none",
+        note: str | None = None,
+        size: int = None,
+    ):
         super().__init__(features)
+        assert note is size is None
         self.layer = nn.Sequential(nn.Linear(features, outputs), *[nn.ReLU()] * (ending == "relu"))
         self.total = nn.Buffer(torch.zeros(features, dtype=torch.float64))
         self.count = nn.Buffer(torch.tensor(0))

@@ -81,6 +81,8 @@ def test_keywords_beat_the_file_which_may_also_name_out(corpus, tmp_path, patcht
         (lambda: api.train("corpus", out="new", flip="sometimes"), "true or false"),
         (lambda: api.inspect(None), "choose a path"),
         (lambda: api.inspect(), "corpus"),
+        (lambda: api.inspect(corpus="c"), "by position"),
+        (lambda: api.build("videos", out="new", config="none"), "cannot read none"),
         (lambda: api.evaluate("run", train="a"), "both --train and --test"),
     ],
 )
@@ -141,8 +143,12 @@ def interrupted(pattern, call):
         return result
     raise SystemExit("it was not interrupted")
 
+terminated = []
+signal.signal(signal.SIGTERM, lambda *_: terminated.append(1))
 before = state()
 interrupted("corpus/work/0/mined/*.json", lambda: api.build(sys.argv[1], out="corpus", workers=1))
+signal.raise_signal(signal.SIGTERM)
+assert terminated
 api.build(sys.argv[1], out="clean", workers=0)
 options = dict(objective="info-nce", encoder="small", image_size=16, batch_size=4, steps=60, checkpoint_every=5)
 print(interrupted("run/checkpoints/*", lambda: api.train("corpus", out="run", **options))["trained"])

@@ -45,6 +45,16 @@ def test_unaugmented_pictures_are_the_stored_ones(corpus, decoder):
             assert np.abs(picture - Image.open(io.BytesIO(sample[f"{view}.jpg"]))).mean() < 1.5
 
 
+def test_the_far_view_and_the_subjects_are_the_stored_ones_and_only_a_name_loads_it(corpus):
+    stored = {each["key"]: each for each in samples_of(corpus)}
+    (batch,) = take(corpus, image_size=48, augment=False, views=("far", "negative"))
+    for row, sample in enumerate(map(stored.get, batch.keys)):
+        assert batch.subjects[row] == sample["subject"] and batch.view_subjects[row, 1] == sample["negative_subject"]
+        assert batch.times[row, 0] == sample["far_time"] and batch.boxes[row, 0].tolist() == sample["far_box"]
+        assert np.abs(levels(batch.images[row, 0]) - Image.open(io.BytesIO(sample["far.jpg"]))).mean() < 1.5
+    assert [take(corpus, views=views)[0].images.shape[1] for views in (None, "all", ("all", "far"))] == [3, 4, 5]
+
+
 @pytest.mark.parametrize("stream", ["triplets", "clips"])
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_pixels_are_the_same_for_any_world_size_and_start(corpus, stream, decoder):

@@ -40,18 +40,21 @@ def memory(video: Path, /) -> None:
 
 
 @app.command
-def tracks(*, footage: Path | None = None, tracking: Path | None = None, seed: int = 1000) -> None:
+def tracks(
+    *, footage: Path | None = None, tracking: Path | None = None, crowds: list[Path] | None = None, seed: int = 1000
+) -> None:
     """How true and how many the tracks are.
 
     Args:
         footage: Real videos, to count triplets in and to take the rendered scenes' backgrounds from.
         tracking: Videos NAME.mp4, each with NAME.csv of frame, x, y, width and height of a target.
+        crowds: Videos NAME.mp4, each with a MOTChallenge NAME.txt; give the flag once for each folder.
         seed: The first scene's seed.
     """
     from .tracks import measure_tracks
 
     with _scratch() as scratch:
-        print(measure_tracks(footage, tracking, seed, Path(scratch)))
+        print(measure_tracks(footage, tracking, crowds or [], seed, Path(scratch)))
 
 
 @app.command
@@ -135,6 +138,22 @@ def controls(
     from .controls import study_controls
 
     print(study_controls(corpus, config, probe, work, steps, seeds))
+
+
+@app.command
+def identity(
+    corpus: str, /, *, config: Path, marked: Path, test: Path, work: Path, rounds: int = 2, seeds: int = 3
+) -> None:
+    """A recipe's identity score beside the same frame twice, and after each round of `link`.
+
+    Args:
+        marked: The corpus's own videos with their track files, to judge its subjects. Training does not see these.
+        test: Other videos with track files, to score identity on.
+        work: Keeps the corpora and runs, so that the command can be stopped and run again.
+    """
+    from .identity import study_identity
+
+    print(study_identity(corpus, config, marked, test, work, rounds, seeds))
 
 
 @app.command

@@ -41,13 +41,16 @@ def study_controls(location: str, config: Path, probes: list[Path], work: Path, 
 
 
 def with_positives(corpus: Corpus, out: Path, make_chooser: Callable[[], Callable[[Sample], bytes]]) -> str:
-    """A copy of the triplets, in the same order, with another `positive.jpg`."""
+    """A copy of the triplets, in the same order, with another picture as both the positive and the far view."""
     copy = commit.begin(open_store(out), corpus.settings)
     if not copy.generations:
         positive, shards = make_chooser(), []
         for position, shard in enumerate(corpus.shards_of("triplets")):
             samples = read_samples(corpus.store, shard)
-            changed = (each._replace(members=each.members | {"positive.jpg": positive(each)}) for each in samples)
+            changed = (
+                each._replace(members=each.members | dict.fromkeys(("positive.jpg", "far.jpg"), positive(each)))
+                for each in samples
+            )
             shards.append(
                 write_shard(copy.store, "triplets", commit.shard_name(copy, position, shard.checksum), changed)
             )

@@ -29,7 +29,7 @@ STAGES = {
     "decode": ("decode", "container", "damage", "timeline", "interlace"),
     "shrink": ("picture:grey",),
     "flow": ("flow:advance", "flow:seed", "shots", "borders"),
-    "follow": ("tracks", "subjects", "follow", "geometry"),
+    "follow": ("tracks", "far"),
     "JPEG": ("picture:jpeg",),
     "sound": ("sound",),
     "store and mix": ("workspace", "mix", "fetching", "commit", "build"),

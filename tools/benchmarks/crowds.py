@@ -8,6 +8,7 @@ from typing import Any
 
 from ..identity.annotations import Box, Truth
 from ..synthetic.scenes import iou
+from ..text import table
 
 ON_PERSON_IOU = 0.1
 STRETCH_SECONDS = 2
@@ -70,6 +71,14 @@ class CrowdScores:
             "median span": f"{statistics.median(self.spans or [0]):.1f} s",
             "subjects kept": f"{statistics.mean(self.subjects_kept or [0]):.1%}",
         }
+
+
+def crowd_table(rows: dict[str, CrowdScores]) -> str:
+    """With a last row for all of them together, if there are several."""
+    if len(rows) > 1:
+        columns = zip(*(vars(each).values() for each in rows.values()))
+        rows = rows | {"together": CrowdScores(*([mark for each in column for mark in each] for column in columns))}
+    return table(["", *CrowdScores().cells()], ([name, *each.cells().values()] for name, each in rows.items()))
 
 
 def _stretches(truth: Truth, frame_rate: float) -> Iterator[tuple[int, float]]:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, get_type_hints
 import torch
 
 from ...shards.base.cpus import available_cpus
+from ...shards.base.progress import silent
 from ...shards.storage.disk import DiskStore
 from ...train.data.class_folders import ClassFolders
 from ...train.downstream import probes
@@ -26,6 +27,7 @@ from ...train.objectives.parts.statistics import straightness
 from ...train.runs.metrics import read_metrics
 from ...train.settings import TrainSettings
 from ..config import read_config
+from ..identity.scoring import score_identity
 from ..terminal import meter
 from ..text import table
 
@@ -43,7 +45,11 @@ class Trial(NamedTuple):
     settings: TrainSettings
     probes: Sequence[Path]
     measures: str = "knn"
-    """`knn` alone; `eval`, all that the command gives; or `motion`, k-NN and how codes move in time."""
+    """`knn` alone; `eval`, all that the command gives; `motion`, k-NN and how codes move; or `tracks`, identity."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.row.replace(' ', '-')}-{self.settings.seed}"
 
 
 def recipe_settings(config: Path) -> TrainSettings:
@@ -119,7 +125,7 @@ def _share_cpus(jobs: int) -> None:
 
 
 def _run_trial(trial: Trial, work: Path) -> Scores:
-    name = f"{trial.row.replace(' ', '-')}-{trial.settings.seed}"
+    name = trial.name
     train(trial.corpus, work / name, trial.settings)  # refuses if the stored run had other settings
     stored = work / name / f"scores-{'-'.join(folder.name for folder in trial.probes)}.json"
     if not stored.exists():
@@ -128,6 +134,8 @@ def _run_trial(trial: Trial, work: Path) -> Scores:
 
 
 def _scores(trial: Trial, trained: Trained) -> Scores:
+    if trial.measures == "tracks":
+        return score_identity(trained, trial.probes[0], silent)
     if trial.measures == "eval":
         return probes.evaluate(trained, trial.probes[0] / "train", trial.probes[0] / "test")
     scores = {}

@@ -3,7 +3,7 @@
 import itertools
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +15,42 @@ from ...pipeline.inputs.finding import find_inputs
 from ...pipeline.mine import Miner
 from ...pipeline.settings import BuildSettings
 from ...pipeline.video.decode import open_decoder
+from ..identity.sequences import find_sequences
 from ..synthetic.scenes import Scene, iou
 from ..terminal import meter
 from ..text import table
+from .crowds import STRETCH_SECONDS, CrowdScores, crowd_table
 
-KINDS: dict[str, dict[str, Any]] = {
-    "fixed camera": {},
-    "pan": {"pan": True},
-    "four things": {"things": 4},
-    "posts": {"posts": True},
-    "posts and pan": {"posts": True, "pan": True},
-    "bars, clock and pan": {"bars": True, "clock": True, "pan": True},
-    "cut": {"event": "cut", "seconds": 8},
-    "fade": {"event": "fade", "seconds": 8},
-    "dissolve": {"event": "dissolve", "seconds": 8},
-    "flash": {"event": "flash", "seconds": 8, "pan": True},
-    "bare pan": {"things": 0, "pan": True},
-    "bare clock": {"things": 0, "clock": True},
-    "bare bars, clock and pan": {"things": 0, "bars": True, "clock": True, "pan": True},
+GROUPS: dict[str, list[dict[str, Any]]] = {
+    "fixed camera, or a slow pan": [{}, {"pan": True}, {"things": 4}, {"bars": True, "clock": True, "pan": True}],
+    "cuts, fades, dissolves and flashes": [
+        *({"event": event, "seconds": 8} for event in ("cut", "fade", "dissolve")),
+        {"event": "flash", "seconds": 8, "pan": True},
+    ],
+    "fast pans and posts": [
+        {"posts": True},
+        {"posts": True, "pan": True},
+        {"pan": True, "pan_speed": 3},
+        {"posts": True, "pan": True, "pan_speed": 3},
+    ],
+    "a convoy": [{"convoy": True, "things": 4}],
+    "a thing at two thirds of the width a second": [{"speed": 2 / 3, "things": 1}],
+    "scrolling text": [{"ticker": True}],
+    "a sixth of the contrast": [{"contrast": 1 / 6}],
+    "walking among boards": [{"walk": True}],
+    "nothing but a pan, a clock, bars or text": [
+        {"things": 0, **kind}
+        for kind in (
+            {"pan": True, "pan_speed": 3},
+            {"clock": True},
+            {"bars": True, "clock": True, "pan": True},
+            {"ticker": True},
+        )
+    ],
 }
 SCENES_OF_A_KIND = 4
-STRETCH_SECONDS = 2
+FRAME_RATE = 10
+"""The tracker looks at no more frames than this, and rendering is most of the cost."""
 ON_TARGET_IOU = 0.2
 
 
@@ -46,40 +61,60 @@ def triplets_in(path: Path | str, settings: BuildSettings | None = None) -> list
         return [sample.fields for stream, sample in Miner(decoder, "0", settings).samples() if stream == "triplets"]
 
 
-def measure_tracks(footage: Path | None, tracking: Path | None, seed: int, scratch: Path) -> str:
+def measure_tracks(
+    footage: Path | None, tracking: Path | None, crowds: Sequence[Path], seed: int, scratch: Path
+) -> str:
     videos = [item.location for item in find_inputs([str(footage)]).inputs] if footage else []
-    rows = list(_rendered([_first_frame(video) for video in videos], seed, scratch))
+    rendered = _rendered([_first_frame(video) for video in videos], seed, scratch)
+    tables = [table(["rendered scenes", "true triplets", "coverage", "median IoU", "across a cut"], rendered)]
+    if crowds:
+        tables.append(crowd_table({folder.name: _crowd(folder) for folder in crowds}))
+    rows = []
     if tracking:
         kept = [held for video in sorted(tracking.glob("*.mp4")) for held in _held_target(video)]
         rows.append(("triplets on a target that keep half their overlap", f"{sum(kept)} of {len(kept)}"))
     for subjects in ("moving", "any") if videos else ():
         count = sum(len(triplets_in(video, BuildSettings(subjects=subjects))) for video in videos)
         rows.append((f"triplets from the footage, --subjects {subjects}", str(count)))
-    return table(["measure", "result"], rows)
+    return "\n\n".join(tables + [table(["measure", "result"], rows)] * bool(rows))
 
 
-def _rendered(photos: list[np.ndarray], first_seed: int, scratch: Path) -> Iterator[tuple[str, str]]:
-    tally: Counter[str] = Counter()
-    overlaps = []
-    plans = list(itertools.product(KINDS.values(), range(SCENES_OF_A_KIND)))
-    with meter("Rendering and mining", len(plans)) as advance:
-        for seed, (kind, _) in enumerate(plans, first_seed):
-            scene = Scene(seed, photos=photos, **kind)
-            covered = set()
-            for triplet in triplets_in(scene.write(scratch / "scene.mp4")):
-                times = triplet["times"]
-                thing, overlap = scene.judge(times, triplet["boxes"])
-                tally.update(all=1, across=scene.shot(times[0]) != scene.shot(times[-1]), bare=not scene.things)
-                if thing is not None:
-                    overlaps.append(overlap)
-                    covered.add((thing, times[0] // STRETCH_SECONDS))
-            tally.update(covered=len(covered), stretches=scene.things * int(scene.seconds // STRETCH_SECONDS))
-            advance("")
-    yield "true triplets on rendered scenes", f"{len(overlaps) / tally['all']:.1%} of {tally['all']}"
-    yield ("2-second stretches of a moving thing that give a triplet", f"{tally['covered'] / tally['stretches']:.1%}")
-    yield "median IoU of the first box with the thing's square", f"{statistics.median(overlaps):.2f}"
-    yield "triplets across a cut, fade or dissolve", str(tally["across"])
-    yield "triplets from a bare pan, a clock or black bars", str(tally["bare"])
+def _crowd(folder: Path) -> CrowdScores:
+    scores = CrowdScores()
+    for sequence in find_sequences(folder):
+        scores.add(triplets_in(sequence.footage), sequence.truth, next(sequence.frames()).frame_rate)
+    return scores
+
+
+def _rendered(photos: list[np.ndarray], first_seed: int, scratch: Path) -> Iterator[list[str]]:
+    seeds = itertools.count(first_seed)
+    with meter("Rendering and mining", sum(map(len, GROUPS.values())) * SCENES_OF_A_KIND) as advance:
+        for name, kinds in GROUPS.items():
+            tally: Counter[str] = Counter()
+            overlaps = []
+            for kind in kinds * SCENES_OF_A_KIND:
+                scene, covered = Scene(next(seeds), photos=photos, **kind), set()
+                for triplet in triplets_in(scene.write(scratch / "scene.mp4", FRAME_RATE)):
+                    times = triplet["times"]
+                    thing, overlap = scene.judge(times, triplet["boxes"])
+                    tally.update(all=1, across=scene.shot(times[0]) != scene.shot(times[-1]))
+                    if thing is not None:
+                        overlaps.append(overlap)
+                        covered.add((thing, times[0] // STRETCH_SECONDS))
+                tally.update(covered=len(covered), stretches=scene.things * int(scene.seconds // STRETCH_SECONDS))
+                advance("")
+            true = f"{len(overlaps)} of {tally['all']}"
+            if overlaps:
+                true += f" ({len(overlaps) / tally['all']:.1%})"
+                yield [
+                    name,
+                    true,
+                    f"{tally['covered'] / tally['stretches']:.0%}",
+                    f"{statistics.median(overlaps):.2f}",
+                    str(tally["across"]),
+                ]
+            else:
+                yield [name, true, "", "", str(tally["across"])]
 
 
 def _held_target(video: Path) -> Iterator[bool]:

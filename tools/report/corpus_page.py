@@ -1,7 +1,7 @@
 """What a corpus's page shows. Each list has a fixed length, so the page stays small."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,8 +12,9 @@ from ...shards.corpus import Corpus
 from ...shards.format.records import DROPS, TRACK_DROPS, Sample
 from ...shards.summary import Summary
 from .sheets import pictures_of, some_samples, strip
+from .subjects import Strip, subject_strips
 
-TRACKS_SHOWN, CLIPS_SHOWN, VIDEOS_SHOWN, TROUBLES_SHOWN = 36, 10, 50, 200
+SUBJECTS_SHOWN, TRACKS_SHOWN, CLIPS_SHOWN, VIDEOS_SHOWN, TROUBLES_SHOWN = 24, 12, 10, 50, 200
 LOW_TRIPLETS_PER_MINUTE = 20
 LOW_CLIPS_PER_MINUTE = 5
 
@@ -31,7 +32,8 @@ def describe(corpus: Corpus) -> dict[str, Any]:
         "summary": summary,
         "settings": {"out": summary.corpus, **summary.settings},
         "advice": list(_advice(summary)),
-        "tracks": _strips(some_samples(corpus, "triplets", TRACKS_SHOWN), videos, 72),
+        "subjects": _subjects(subject_strips(corpus, SUBJECTS_SHOWN), videos),
+        "tracks": _strips(some_samples(corpus, "triplets", TRACKS_SHOWN), videos, 60),
         "clips": _strips(some_samples(corpus, "clips", CLIPS_SHOWN), videos, 80),
         "drops": [(reason, count, DROPS[reason]) for reason, count in Counter(summary.dropped).most_common() if count],
         "yields": shown.to_pylist(),
@@ -41,15 +43,20 @@ def describe(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def file_names(videos: pa.Table, samples: list[Sample]) -> dict[str, str]:
-    """The name of each sample's video, by its hash."""
-    wanted = pc.field("video").isin(pa.array([sample.fields["video"] for sample in samples], pa.string()))
+def file_names(videos: pa.Table, hashes: Iterable[str]) -> dict[str, str]:
+    """The name of each of these videos."""
+    wanted = pc.field("video").isin(pa.array(list(hashes), pa.string()))
     rows = videos.filter(wanted & (pc.field("status") != "duplicate")).select(["video", "source"]).to_pylist()
     return {row["video"]: PurePosixPath(row["source"]).name for row in rows}
 
 
+def _subjects(subjects: list[Strip], videos: pa.Table) -> list[dict[str, Any]]:
+    names = file_names(videos, (each.video for each in subjects))
+    return [{"picture": strip(each.pictures, 68), "name": names[each.video], **each._asdict()} for each in subjects]
+
+
 def _strips(samples: list[Sample], videos: pa.Table, height: int) -> list[dict[str, Any]]:
-    names = file_names(videos, samples)
+    names = file_names(videos, (sample.fields["video"] for sample in samples))
     return [
         {"picture": strip(pictures_of(sample), height), "name": names[sample.fields["video"]], **sample.fields}
         for sample in samples

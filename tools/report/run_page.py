@@ -73,7 +73,7 @@ def _neighbours(run: Run) -> list[dict[str, Any]]:
     pictures = [pictures_of(sample)[0] for sample in samples]
     squares = torch.stack([trained.preprocessing.square(picture) for picture in pictures])
     codes = functional.normalize(torch.cat([encode(trained.encoder, chunk) for chunk in squares.split(64)]), dim=1)
-    names, rows = file_names(corpus.videos(), samples), []
+    names, rows = file_names(corpus.videos(), videos.tolist()), []
     for query in np.sort(np.unique(videos, return_index=True)[1])[:QUERIES]:
         ranked = (codes @ codes[query]).argsort(descending=True).numpy()
         nearest = ranked[videos[ranked] != videos[query]][:NEIGHBOURS]

@@ -1,7 +1,9 @@
 """Draw stored samples as small pictures, for people to look at."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from PIL import Image
 
@@ -9,18 +11,22 @@ from ...shards.corpus import Corpus, read_samples
 from ...shards.format.records import Sample, Stream
 
 SHARDS_SAMPLED = 4
+FEWEST_READ = 128
 GAP_PX = 2
 
 
 def some_samples(corpus: Corpus, stream: Stream, count: int) -> list[Sample]:
-    """From the start of a few shards, so that the cost does not grow with the corpus."""
+    """From the start of a few shards, so that the cost does not grow with the corpus. The videos take turns."""
     shards = corpus.shards_of(stream)
     if not shards:
         return []
     needed = max(SHARDS_SAMPLED, -(-count * len(shards) // sum(shard.samples for shard in shards)))
     chosen = shards[:: max(len(shards) // needed, 1)][:needed]
-    each = -(-count // len(chosen))
-    return [sample for shard in chosen for sample in read_samples(corpus.store, shard, each)][:count]
+    by_video = defaultdict(list)
+    for shard in chosen:
+        for sample in read_samples(corpus.store, shard, -(-max(count, FEWEST_READ) // len(chosen))):
+            by_video[sample.fields["video"]].append(sample)
+    return [sample for turn in zip_longest(*by_video.values()) for sample in turn if sample][:count]
 
 
 def pictures_of(sample: Sample) -> list[Image.Image]:
@@ -41,5 +47,5 @@ def grid(pictures: Sequence[Image.Image], columns: int, gap: int = GAP_PX) -> Im
 
 
 def contact_sheet(corpus: Corpus, triplets: int = 24) -> Image.Image:
-    """Each strip is one track's views, and then its negative."""
+    """Each strip is one track's views, its far view, and its negative."""
     return grid([strip(pictures_of(sample), 72) for sample in some_samples(corpus, "triplets", triplets)], 3, gap=12)

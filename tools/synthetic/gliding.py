@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...shards.format.records import SOUND_RATE_HZ
-from .scenes import Pose, paste, sprite
+from .painting import Pose, paste, sprite
 
 SIDE_PX = 16
 KINDS = 8

@@ -12,18 +12,14 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
+from .painting import Pose, paint, paste, sprite
 from .video_file import write_video
 
 Event = Literal["cut", "fade", "dissolve", "flash"]
 TRANSITION_SECONDS = {"cut": 0.0, "fade": 0.8, "dissolve": 0.8, "flash": 0.1}
-SPRITE_PX = 128
 BAR_SHARE = 0.12
-
-
-class Pose(NamedTuple):
-    centre: complex
-    span: complex
-    """Its length is the side of the thing's square, and its angle is the thing's turn."""
+BOARDS = 14
+NEWS = "Storm closes coast road, says council +++ Prices rise by 3.5% in May +++ United win 2-1 away +++ " * 4
 
 
 class Thing(NamedTuple):
@@ -36,10 +32,12 @@ class Thing(NamedTuple):
     rates: np.ndarray
     """Radians a second: of its swings along x and y, its turn, and its swing in size."""
     phases: np.ndarray
+    drift: float = 0.0
+    """Pixels a second to the right, beside its swings."""
 
     def pose(self, time: float) -> Pose:
         x, y, turn, growth = self.rates * time + self.phases
-        centre = self.home + complex(self.reach.real * np.cos(x), self.reach.imag * np.sin(y))
+        centre = self.home + self.drift * time + complex(self.reach.real * np.cos(x), self.reach.imag * np.sin(y))
         return Pose(centre, self.side * (1 + 0.2 * np.sin(growth)) * np.exp(1j * turn))
 
 
@@ -50,9 +48,20 @@ class Scene:
     size: tuple[int, int] = (640, 360)
     things: int = 2
     pan: bool = False
+    pan_speed: float = 1.0
+    """1 is up to a seventh of the picture's width a second."""
+    walk: bool = False
+    """The camera moves forward among boards that stand at several depths, so there is parallax."""
+    speed: float = 0.0
+    """The things' mean speed in picture widths a second, if they are not to amble."""
+    convoy: bool = False
+    """The things go nose to tail, in a line and at one speed."""
     posts: bool = False
     bars: bool = False
     clock: bool = False
+    ticker: bool = False
+    contrast: float = 1.0
+    """Less than 1 is dim light, with a sensor's noise."""
     event: Event | None = None
     """What happens halfway. All but a flash lead to a second shot, with other things in another place."""
     photos: Sequence[np.ndarray] = field(default=(), repr=False)
@@ -80,6 +89,13 @@ class Scene:
                 fading = self.event == "fade"
                 picture = cv2.convertScaleAbs(picture, alpha=1 - depth if fading else 1, beta=0 if fading else 110)
         height = self.size[1]
+        if self.contrast < 1:
+            noise = np.random.default_rng([self.seed, round(time * 1000)]).normal(0, 1.5, (*picture.shape[:2], 1))
+            picture = (picture * self.contrast + noise).clip(0, 255).astype(np.uint8)
+        if self.ticker:
+            picture[round(0.89 * height) :] = (20, 30, 90)
+            place = round(-time * self.size[0] / 6), round(0.965 * height)
+            cv2.putText(picture, NEWS, place, cv2.FONT_HERSHEY_SIMPLEX, height / 500, (255, 255, 255), 2)
         if self.bars:
             picture[: round(height * BAR_SHARE)] = picture[-round(height * BAR_SHARE) :] = 0
         if self.clock:
@@ -122,54 +138,48 @@ class Scene:
             side = rng.uniform(0.17, 0.3) * min(height, 1.5 * column)
             reach = complex(column / 2 - 0.7 * side, height * (0.5 - BAR_SHARE) - 0.6 * side)
             swing = rng.uniform(0.12, 0.3) * height / max(reach.real, reach.imag) * rng.choice([-1, 1])
+            if self.speed:
+                swing = np.sign(swing) * self.speed * width / np.sqrt((reach.real**2 + reach.imag**2) / 2)
             rates = np.array([swing, swing, rng.uniform(-0.5, 0.5), rng.uniform(0.5, 1.2)])
             phases = rng.uniform(0, 2 * np.pi, 3)[[0, 0, 1, 2]]
             things.append(Thing(sprite(rng), complex(column * (index + 0.5), height / 2), reach, side, rates, phases))
-        return background, things
+        return background, self._in_convoy(things) if self.convoy else things
+
+    def _in_convoy(self, things: list[Thing]) -> list[Thing]:
+        width, height = self.size
+        side, drift = 0.14 * height, 0.6 * width / self.seconds
+        return [
+            Thing(
+                thing.sprite, complex(side * (1 + 1.3 * index), height / 2), 0j, side, np.zeros(4), np.zeros(4), drift
+            )
+            for index, thing in enumerate(things)
+        ]
+
+    @cached_property
+    def _boards(self) -> list[tuple[float, complex, np.ndarray]]:
+        """Each one's depth, its place across the line of the walk, and its picture; the furthest first."""
+        rng = np.random.default_rng([self.seed, BOARDS])
+        depths = np.sort(rng.uniform(4, 14, BOARDS))[::-1]
+        return [
+            (depth, complex(rng.choice([-1, 1]) * rng.uniform(1.6, 4), rng.uniform(-1.5, 1.5)), sprite(rng))
+            for depth in depths
+        ]
 
     def _draw(self, shot: int, time: float) -> np.ndarray:
         background, things = self._shots[shot]
         width, height = self.size
-        x = 0.3 * width * (1 + self.pan * np.sin(0.45 * time + self.seed))
-        y = 0.3 * height * (1 + self.pan * 0.6 * np.cos(0.3 * time + self.seed))
+        x = 0.3 * width * (1 + self.pan * np.sin(0.45 * self.pan_speed * time + self.seed))
+        y = 0.3 * height * (1 + self.pan * 0.6 * np.cos(0.3 * self.pan_speed * time + self.seed))
         picture = cv2.warpAffine(background, np.array([[1, 0, -x], [0, 1, -y]]), self.size)
+        for depth, place, board in self._boards if self.walk else ():
+            scale = height / max(depth - 0.6 * time, 1)
+            if abs(place.real * scale) < width / 2 + scale:
+                paste(picture, board, Pose(complex(width, height) / 2 + place * scale, 1.8 * scale))
         for thing in things:
             paste(picture, thing.sprite, thing.pose(time))
         for post in np.arange(0.1, 1.6, 0.3) * width - x if self.posts else ():
             picture[:, max(round(post), 0) : max(round(post + 0.035 * width), 0)] = (70, 60, 55)
         return picture
-
-
-def paint(rng: np.random.Generator, size: tuple[int, int], shapes: int) -> np.ndarray:
-    """A cloudy wash under overlapping shapes of many sizes."""
-    wash = rng.uniform(40, 215, 3) + rng.normal(0, 28, (4, 6, 3))
-    picture = cv2.resize(wash.clip(0, 255).astype(np.uint8), size, interpolation=cv2.INTER_CUBIC)
-    for _ in range(shapes):
-        middle = rng.uniform(0, size)
-        outline = middle + rng.normal(0, 3 + rng.exponential(6), (rng.integers(3, 6), 2))
-        colour = picture[int(middle[1]), int(middle[0])] + rng.normal(0, 45) + rng.normal(0, 20, 3)
-        cv2.fillConvexPoly(picture, cv2.convexHull(outline.astype(np.int32)), colour.tolist(), cv2.LINE_AA)
-    return picture
-
-
-def sprite(rng: np.random.Generator) -> np.ndarray:
-    """A painted disc or rounded square."""
-    y, x = np.abs(np.mgrid[-1 : 1 : SPRITE_PX * 1j, -1 : 1 : SPRITE_PX * 1j])
-    power = rng.choice([2, 4])
-    alpha = ((1 - (x**power + y**power) ** (1 / power)) * SPRITE_PX / 2).clip(0, 1)
-    return np.dstack([paint(rng, (SPRITE_PX, SPRITE_PX), shapes=70), (alpha * 255).astype(np.uint8)])
-
-
-def paste(picture: np.ndarray, rgba: np.ndarray, pose: Pose) -> None:
-    reach = 0.75 * abs(pose.span)
-    left, top = max(int(pose.centre.real - reach), 0), max(int(pose.centre.imag - reach), 0)
-    area = picture[top : int(pose.centre.imag + reach) + 1, left : int(pose.centre.real + reach) + 1]
-    across = pose.span / len(rgba)
-    origin = pose.centre - complex(left + 0.5, top + 0.5) - across * (len(rgba) - 1) / 2 * (1 + 1j)
-    to_area = np.array([[across.real, -across.imag, origin.real], [across.imag, across.real, origin.imag]])
-    drawn = cv2.warpAffine(rgba, to_area, area.shape[1::-1])
-    alpha = drawn[..., 3].astype(np.float32) / 255
-    area[:] = cv2.blendLinear(np.ascontiguousarray(drawn[..., :3]), np.ascontiguousarray(area), alpha, 1 - alpha)
 
 
 def iou(one: Sequence[float], other: Sequence[float]) -> float:

@@ -16,7 +16,7 @@ def timm_encoder(name: str, image_size: int) -> Encoder:
     # Only listed names: timm would fetch `hf-hub:...`, and a run's config may come from a stranger.
     architecture = name.partition(".")[0]
     if ":" in name or not timm.is_model(architecture):
-        near = difflib.get_close_matches(name, [*LAYOUTS, *timm.list_models()], 3)
+        near = difflib.get_close_matches(name, [*LAYOUTS, "small-subject", *timm.list_models()], 3)
         hint = f"did you mean {' or '.join(near)}?" if near else "choose `small` or a timm name such as resnet18"
         raise UsageError(f"there is no encoder {name!r}: {hint}")
     usual = timm.get_pretrained_cfg(architecture)

@@ -1,5 +1,6 @@
 """The layer that an objective adds to the trained encoder. It is stored as data, so a run opens with no import."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -31,7 +32,7 @@ class OutputLayer:
     @classmethod
     def of(cls, objective: nn.Module, name: str, features: int) -> Self:
         label = f"{type(objective).__name__}'s output layer"
-        layer = getattr(objective, name, None)
+        layer = functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), objective)
         if not isinstance(layer, nn.Module):
             raise UsageError(f"{label} is missing: make self.{name} a torch module in __init__")
         described = cls(list(_described(layer, f"objective.{name}", label)))

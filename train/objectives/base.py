@@ -33,6 +33,8 @@ class Samples:
     """[samples, views], float64: seconds into the video that each view is from."""
     boxes: torch.Tensor = field(default_factory=torch.Tensor)
     """[samples, views, 4], float32: each view's x, y, width and height, as on `Batch`."""
+    subjects: torch.Tensor = field(default_factory=torch.Tensor)
+    """[samples, views]: numbers that are equal where views show one subject of one video."""
     encoder: nn.Module = field(default_factory=nn.Identity)
     """The network that is being trained. Call it through `encode`."""
     encode: Callable[[Network], torch.Tensor] = _no_pictures

@@ -83,7 +83,9 @@ class Run:
             origin, moved_to = from_stored(Origin, config.pop("origin")), str(config.pop("corpus_moved_to", ""))
             layers = config.pop("output_layer", None)
             output_layer = from_stored(OutputLayer, {"layers": layers}) if layers else None
-            if absent := [each.name for each in fields(TrainSettings) if each.name not in config]:
+            if absent := [
+                each.name for each in fields(TrainSettings) if each.name not in config and each.default is not None
+            ]:
                 raise TypeError(f"it lacks {absent[0]}")
             return cls(folder, from_stored(TrainSettings, config), origin, output_layer, moved_to)
         except (ValueError, KeyError, TypeError) as error:
@@ -111,7 +113,8 @@ class Run:
                 )
 
     def save(self) -> None:
-        config = {"format": FORMAT, **asdict(self.settings), "origin": asdict(self.origin)}
+        settings = {name: value for name, value in asdict(self.settings).items() if value is not None}
+        config = {"format": FORMAT, **settings, "origin": asdict(self.origin)}
         config["set"] = _storable(self.settings.set)
         config |= {"output_layer": self.output_layer.layers} if self.output_layer else {}
         config |= {"corpus_moved_to": self.corpus_moved_to} if self.corpus_moved_to else {}

@@ -9,10 +9,11 @@ from ...shards.base.settings import require_readable_format
 
 FORMAT = 2
 
+NO_SUBJECTS = {"far": False, "skip_own_subject": False}
 FORMAT_1_CONSTANTS: dict[str, dict[str, Any]] = {
-    "info-nce": {"temperature": 0.2},
-    "wang-gupta": {"margin": 0.5, "negatives": 4, "hard_negatives": 2, "hard_from": 0.25},
-    "stavens-thrun": {"margin": 1.4},
+    "info-nce": {"temperature": 0.2, **NO_SUBJECTS, "projection": True, "whiten": 0.0},
+    "wang-gupta": {"margin": 0.5, "negatives": 4, "hard_negatives": 2, "hard_from": 0.25, **NO_SUBJECTS},
+    "stavens-thrun": {"margin": 1.4, **NO_SUBJECTS},
     "temporal-context": {"margin": 1.0, "other_clips": 7},
     "audio-visual": {"temperature": 0.2},
     "mobahi": {"margin": 0.3},

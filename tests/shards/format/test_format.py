@@ -58,8 +58,8 @@ def test_tars_are_ustar_with_plain_keys_and_no_trace_of_time_or_owner(corpus):
 
 def test_a_newer_format_is_refused(corpus, tmp_path, patchtrail):
     manifest = json.loads((corpus / "manifest.json").read_text())
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"format": 2, "generations": "anything"}))
-    patchtrail("inspect", tmp_path).refused("format 2", "upgrade")
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"format": 3, "generations": "anything"}))
+    patchtrail("inspect", tmp_path).refused("format 3", "upgrade")
 
 
 def test_verify_names_each_damaged_or_missing_file(corpus, tmp_path, patchtrail):

@@ -84,5 +84,5 @@ def test_a_missing_shard_is_named_before_any_step(tmp_path):
 
 @pytest.mark.parametrize("views", [("anchor", "side"), 5, 0, ()])
 def test_views_that_are_not_stored_are_refused(tmp_path, views):
-    with pytest.raises(UsageError, match="stores anchor, mid1, mid2, positive, negative"):
+    with pytest.raises(UsageError, match="stores anchor, mid1, mid2, positive, far, negative"):
         Feed(make_corpus(tmp_path, [[4]], pictures=False), "triplets", views, 4, seed=0)

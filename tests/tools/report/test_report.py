@@ -44,8 +44,18 @@ def test_a_corpus_page_shows_samples_and_keeps_names_as_text(videos, tmp_path, p
     patchtrail("report", tmp_path / "c", "--out", tmp_path / "c.html").ok()
     dom, colours = shown(tmp_path / "c.html")
     assert f"{AS_TEXT}.mp4 at " in dom and f"{AS_TEXT}.avi" in dom and "the file is empty" in dom
-    assert 'alt="a track"' in dom and 'alt="a clip"' in dom and colours > 10_000
+    assert 'alt="a track"' in dom and 'alt="a subject"' in dom and 'alt="a clip"' in dom and colours > 10_000
     assert "Yield is low" not in dom
+
+
+def test_subjects_are_drawn_evenly_from_a_busy_video_and_a_quiet_one(tmp_path, patchtrail):
+    Scene(1, seconds=12, size=(320, 180), things=4).write(tmp_path / "in/busy.mp4", fps=10)
+    Scene(2, seconds=2, size=(320, 180), things=2).write(tmp_path / "in/quiet.mp4", fps=10)
+    patchtrail("build", tmp_path / "in", "--out", tmp_path / "c", "--workers", 0, "--patch-size", 32).ok()
+    patchtrail("report", tmp_path / "c", "--out", tmp_path / "c.html").ok()
+    strips = re.findall(r"(\w+).mp4, subject \d+, (\S+) to (\S+) s", (tmp_path / "c.html").read_text())
+    assert sorted(name for name, *_ in strips[:4]) == ["busy", "busy", "quiet", "quiet"]
+    assert max(float(end) - float(start) for _, start, end in strips) > 5
 
 
 def test_a_low_yield_gets_advice(tmp_path, patchtrail):

@@ -1,6 +1,7 @@
 """What an objective can do beside giving a loss, through whole runs."""
 
 import json
+import re
 import tomllib
 
 import numpy as np
@@ -20,6 +21,8 @@ from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.objectives.constants import resolve_constants
 from patchtrail.train.runs.upgrade import FORMAT_1_CONSTANTS
 
+OFF = {"far": False, "skip_own_subject": False}
+
 
 def stored(run):
     return tomllib.loads((run / "config.toml").read_text())
@@ -28,7 +31,7 @@ def stored(run):
 def test_constants_come_from_flags_then_the_file_then_the_run(train, run, tmp_path):
     (tmp_path / "c.toml").write_text("[set]\nmargin = 0.7\nhard-negatives = 1")
     train("--config", tmp_path / "c.toml", "--set", "margin=1", "--set", "negatives=3", objective="wang-gupta").ok()
-    assert stored(run)["set"] == {"margin": 1.0, "negatives": 3, "hard_negatives": 1, "hard_from": 0.25}
+    assert stored(run)["set"] == {"margin": 1.0, "negatives": 3, "hard_negatives": 1, "hard_from": 0.25} | OFF
     assert "already finished" in train(objective="wang-gupta").ok().out
     train("--set", "margin=0.5", objective="wang-gupta").refused("--set margin=1.0, not 0.5")
     train(objective="info-nce").refused("--objective wang-gupta, not info-nce")
@@ -36,7 +39,8 @@ def test_constants_come_from_flags_then_the_file_then_the_run(train, run, tmp_pa
 
 def test_a_runs_config_starts_another_like_it_or_with_another_objective(train, run, tmp_path):
     train("--set", "temperature=0.1").ok()
-    for name, constants in {"info-nce": {"temperature": 0.1}, "mobahi": {"margin": 0.3}}.items():
+    usual = OFF | {"projection": True, "whiten": 0.0}
+    for name, constants in {"info-nce": {"temperature": 0.1} | usual, "mobahi": {"margin": 0.3}}.items():
         train("--config", run / "config.toml", "--out", tmp_path / name, objective=name).ok()
         assert stored(tmp_path / name)["set"] == constants
     assert logged(tmp_path / "info-nce") == logged(run)
@@ -75,7 +79,9 @@ def test_format_1_names_every_constant_of_the_objectives_that_it_had():
 def test_objectives_are_listed_by_family_and_shown_with_their_constants(patchtrail):
     listed = patchtrail("objectives").ok().out
     assert all(f"  {name} " in listed and f"{family}: " in listed for name, family in BUILT_IN.items())
-    assert "Choose info-nce" in listed and "| temperature | 0.2 " in patchtrail("objectives", "info-nce").ok().out
+    assert "Choose info-nce" in listed and re.search(
+        r"temperature +\| 0.2 ", patchtrail("objectives", "info-nce").ok().out
+    )
     for name in BUILT_IN:
         shown = json.loads(patchtrail("objectives", name, "--json").ok().out)
         assert shown["summary"] and all(each["meaning"] for each in shown["constants"].values())

@@ -1,5 +1,6 @@
 """Each loss against a naive loop over its formula."""
 
+import dataclasses
 import math
 from itertools import pairwise, permutations, product
 from statistics import mean
@@ -109,6 +110,62 @@ def test_info_nce(constants, temperature):
     assert close(objective(codes, samples), mean(terms))
 
 
+def with_subjects(name, views, **constants):
+    """Rows 0, 3 and 6 show one subject, and so on. Each stored negative shows the next."""
+    objective, codes, samples = case(
+        name, views, torch.zeros(COUNT, views, dtype=torch.long), skip_own_subject=True, **constants
+    )
+    subjects = (torch.arange(COUNT)[:, None] + (torch.arange(views) == 2) * (name == "wang-gupta")) % 3
+    return objective, codes, dataclasses.replace(samples, subjects=subjects)
+
+
+def test_info_nce_on_the_codes_themselves_takes_no_negative_from_its_own_subject():
+    objective, codes, samples = with_subjects("info-nce", 2, projection=False)
+    views, terms = list(product(ROWS, (0, 1))), []
+    for row, view in views:
+        partner = math.exp(cosine(codes[row, view], codes[row, 1 - view]) / 0.2)
+        others = sum(
+            math.exp(cosine(codes[row, view], codes[other]) / 0.2) for other in views if other[0] % 3 != row % 3
+        )
+        terms.append(-math.log(partner / (partner + others)))
+    assert close(objective(codes, samples), mean(terms))
+
+
+def test_stavens_thrun_does_not_push_a_subject_from_itself():
+    objective, codes, samples = with_subjects("stavens-thrun", 2)
+    points = objective.head(codes)
+    pull = mean(float((one - other).norm()) ** 2 for one, other in points)
+    pairs = ((u, v) for i, j in product(ROWS, ROWS) if i % 3 != j % 3 for u, v in product(points[i], points[j]))
+    assert close(objective(codes, samples), pull + mean(max(0, 1.4 - float((u - v).norm())) ** 2 for u, v in pairs))
+
+
+def test_wang_gupta_takes_negatives_from_the_other_subjects_of_one_video():
+    objective, codes, samples = with_subjects("wang-gupta", 3, negatives=99)
+    points = objective.head(codes)
+    hinges = [
+        max(0, 0.5 - cosine(points[i, 0], points[i, 1]) + cosine(points[i, 0], points[j, view]))
+        for i, j, view in product(ROWS, ROWS, (1, 2))
+        if (j + view - 1) % 3 != i % 3
+    ]
+    assert close(objective(codes, samples), mean(hinges))
+
+
+def test_whitening_makes_the_differences_within_pairs_round():
+    objective, _, samples = case("info-nce", 2, whiten=1e-6)
+    stretch, pairs = torch.randn(FEATURES, FEATURES), []
+    for _ in range(20):
+        pairs.append(5 + torch.randn(COUNT, 2, FEATURES) @ stretch)
+        objective(pairs[-1], samples)
+    objective.after_step(None, 1.0)
+    outputs = objective.get_submodule(objective.output_layer_name)(torch.cat(pairs))
+    differences = outputs[:, 0] - outputs[:, 1]
+    scatter = differences.T @ differences
+    assert (
+        torch.allclose(scatter / scatter[0, 0], torch.eye(FEATURES), atol=0.02)
+        and outputs.mean(dim=(0, 1)).abs().max() < 0.02
+    )
+
+
 def test_audio_visual():
     objective, codes, samples = case("audio-visual", 2)
     weights = (objective.agreement(codes, samples.sounds()) / 0.2).exp()
@@ -206,10 +263,10 @@ def test_each_constant_changes_the_loss(name):
         objective, codes, samples = case(name, views, progress=0.3, **constants)
         return float(objective(codes / 4, samples))
 
-    constants = constants_of(find_objective(name))
-    assert (
-        constants and [each for each, (_, _, usual) in constants.items() if loss(**{each: 2 * usual}) == loss()] == []
-    )
+    numbers = {
+        each: usual for each, _, usual in constants_of(find_objective(name)).values() if usual and usual is not True
+    }
+    assert numbers and [each for each, usual in numbers.items() if loss(**{each: 2 * usual}) == loss()] == []
 
 
 def test_spread():

@@ -79,10 +79,10 @@ def _batches(images: torch.Tensor, sounds: torch.Tensor | None, batch_size: int)
     rng, frames = np.random.default_rng(0), images.shape[1]
     times = torch.arange(frames, dtype=torch.float64).expand(batch_size, -1)
     valid, boxes = torch.ones(batch_size, dtype=torch.bool), torch.zeros(batch_size, frames, 4)
+    subjects = torch.full((batch_size, frames), -1)
     while True:
         rows = rng.choice(len(images), batch_size, replace=False)
         names = [f"{row:x}" for row in rows]
         view_videos = [[name] * frames for name in names]
-        yield Batch(
-            images[rows], names, names, times, valid, view_videos, None if sounds is None else sounds[rows], boxes
-        )
+        heard = None if sounds is None else sounds[rows]
+        yield Batch(images[rows], names, names, times, valid, view_videos, heard, boxes, subjects[:, 0], subjects)

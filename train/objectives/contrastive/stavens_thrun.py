@@ -19,18 +19,22 @@ class StavensThrun(Objective):
 
     Args:
         margin: The distance between unit vectors, at most 2, beyond which other tracks cost nothing.
+        far: Count the subject at another time among a track's views.
+        skip_own_subject: Do not push apart two tracks of one subject.
     """
 
-    views = "all"
-
-    def __init__(self, features: int, margin: Weight = 1.4) -> None:
+    def __init__(self, features: int, margin: Weight = 1.4, far: bool = False, skip_own_subject: bool = False) -> None:
         super().__init__(features)
-        self.margin = margin
+        self.margin, self.skip_own_subject = margin, skip_own_subject
+        self.views = ("all", "far") if far else "all"
         self.head = Projection(features)
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         points = self.head(codes)
         squared = (2 - 2 * torch.einsum("iad,jbd->ijab", points, points)).clamp(min=1e-8)
         pull = off_diagonal_mean(squared.diagonal().mean(dim=2))
-        push = off_diagonal_mean((self.margin - squared.sqrt()).relu().square().mean(dim=(2, 3)))
-        return pull + push
+        pushes = (self.margin - squared.sqrt()).relu().square().mean(dim=(2, 3))
+        if not self.skip_own_subject:
+            return pull + off_diagonal_mean(pushes)
+        others = samples.subjects[:, :1] != samples.subjects[:, 0]
+        return pull + (pushes * others).sum() / others.sum().clamp(min=1)

@@ -21,9 +21,9 @@ class WangGupta(Objective):
         negatives: Negatives for each pair.
         hard_negatives: How many of them are the batch's hardest.
         hard_from: The share of the run after which hard negatives are used. The loss steps up there.
+        far: Pair the anchor with its subject at another time, and not with the end of its own track.
+        skip_own_subject: Take negatives from all other subjects, of its own video too, and not from other videos only.
     """
-
-    views = ("anchor", "positive", "negative")
 
     def __init__(
         self,
@@ -32,10 +32,14 @@ class WangGupta(Objective):
         negatives: Width = 4,
         hard_negatives: Count = 2,
         hard_from: Share = 0.25,
+        far: bool = False,
+        skip_own_subject: bool = False,
     ) -> None:
         super().__init__(features)
         self.margin, self.negatives = margin, negatives
         self.hard_negatives, self.hard_from = hard_negatives, hard_from
+        self.views = ("anchor", "far" if far else "positive", "negative")
+        self.skip_own_subject = skip_own_subject
         self.head = Projection(features)
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
@@ -44,9 +48,10 @@ class WangGupta(Objective):
         to_candidates = 1 - anchors @ torch.cat([negatives, positives]).T
         hinges = (self.margin + to_positive - to_candidates).relu()
 
-        videos = samples.videos
-        allowed = videos[:, :1] != torch.cat([videos[:, 2], videos[:, 1]])
-        allowed.diagonal().fill_(True)  # the stored negative, even in a corpus of one video
+        owners = samples.subjects if self.skip_own_subject else samples.videos
+        allowed = owners[:, :1] != torch.cat([owners[:, 2], owners[:, 1]])
+        if not self.skip_own_subject:
+            allowed.diagonal().fill_(True)  # the stored negative, even in a corpus of one video
         priority, count = torch.rand_like(hinges), min(self.negatives, hinges.shape[1])
         if samples.progress >= self.hard_from:
             hard = min(self.hard_negatives, count)
@@ -54,4 +59,4 @@ class WangGupta(Objective):
             priority = priority.scatter(1, hardest, 2.0)
         chosen = priority.masked_fill(~allowed, -1).topk(count).indices
         counted = allowed.gather(1, chosen)
-        return (hinges.gather(1, chosen) * counted).sum() / counted.sum()
+        return (hinges.gather(1, chosen) * counted).sum() / counted.sum().clamp(min=1)

@@ -1,15 +1,11 @@
-"""Group corners that move together into subjects."""
+"""Group corners into things that move together. This needs no background, and so works under any camera."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from .geometry import Interval, Square, median
+from ..geometry import MOVING_PX, Interval, Square, Subject, median
 
-MOVING_PX = 1.5
-"""A corner moves if it strays this far from the camera's motion during an interval."""
-PINNED_PX = 0.4
 OVERLAY_REACH_PX = 8
 BACKGROUND_SHARE = 0.3
 NEIGHBOUR_PX = 18
@@ -26,37 +22,27 @@ STILL_SIDE_SHARE = 0.35
 SAME_SUBJECT_OVERLAP = 0.25
 
 
-class Subject(NamedTuple):
-    square: Square
-    ids: np.ndarray
-    """Its corners."""
-    moving: bool
-
-
-def find_subjects(interval: Interval, still_too: bool) -> list[Subject]:
-    """The subjects at the start of `interval`, the surest first."""
+def moving_clusters(interval: Interval) -> list[Subject]:
+    """At the start of `interval`, the surest first."""
     subjects = _moving(interval)
     # Slow things need the whole interval to show that they move. Quick ones keep their corners for a step.
-    for quick in _moving(Interval(interval.frames[:2])) if len(interval.frames) > 2 else ():
+    for quick in _moving(interval.first_step) if len(interval.frames) > 2 else ():
         if all(quick.square.overlap(found.square) < SAME_SUBJECT_OVERLAP for found in subjects):
             subjects.append(quick)
-    return [*subjects, *_still(interval, subjects)] if still_too else subjects
+    return subjects
 
 
 def _moving(interval: Interval) -> list[Subject]:
     rows = np.flatnonzero(np.abs(interval.stray) > MOVING_PX)
     if len(rows) < FEWEST_CORNERS:
         return []
-    # A clock, a logo or a subtitle strays from a moving camera too, but is pinned to the screen.
-    pinned = interval.before[rows[np.abs(interval.after - interval.before)[rows] < PINNED_PX]]
-    rows = rows[~(np.abs(interval.before[rows, None] - pinned) < OVERLAY_REACH_PX).any(axis=1)]
+    rows = rows[~(np.abs(interval.before[rows, None] - interval.pinned) < OVERLAY_REACH_PX).any(axis=1)]
     places, stray = interval.before[rows], interval.stray[rows]
-    seconds = interval.frames[-1].time - interval.frames[0].time
     largest = LARGEST_SIDE_SHARE * min(interval.frames[0].grey.shape)
 
     subjects = []
-    for group in _connected(_links(places, stray, seconds)):
-        square = _square_around(places[group])
+    for group in connected(links(places, stray, interval.seconds)):
+        square = square_around(places[group])
         if square.side > largest:
             square = Square(median(places[group]), largest)
             group = group[square.holds(places[group])]
@@ -65,7 +51,7 @@ def _moving(interval: Interval) -> list[Subject]:
     return sorted(subjects, key=lambda subject: -len(subject.ids))
 
 
-def _still(interval: Interval, found: list[Subject]) -> Iterator[Subject]:
+def still_clusters(interval: Interval, found: list[Subject]) -> Iterator[Subject]:
     """Squares on the densest knots of corners, apart from each other and from those `found`."""
     side = max(STILL_SIDE_SHARE * min(interval.frames[0].grey.shape), SMALLEST_SIDE_PX)
     ids, places = interval.ids[interval.alive], interval.before[interval.alive]
@@ -80,7 +66,7 @@ def _still(interval: Interval, found: list[Subject]) -> Iterator[Subject]:
         density[knot | Square(centre, 2.5 * side).holds(places)] = 0
 
 
-def _links(places: np.ndarray, stray: np.ndarray, seconds: float) -> np.ndarray:
+def links(places: np.ndarray, stray: np.ndarray, seconds: float) -> np.ndarray:
     """Which pairs of corners are near each other and move alike."""
     distance = np.abs(places[:, None] - places)
     linked = distance < NEIGHBOUR_PX
@@ -91,7 +77,7 @@ def _links(places: np.ndarray, stray: np.ndarray, seconds: float) -> np.ndarray:
     return linked
 
 
-def _connected(linked: np.ndarray) -> Iterator[np.ndarray]:
+def connected(linked: np.ndarray) -> Iterator[np.ndarray]:
     """The sets of rows that are joined by chains of links."""
     unseen = linked.sum(axis=1) > 2  # a row links to itself, and one with a single neighbour is likely noise
     while unseen.any():
@@ -103,7 +89,7 @@ def _connected(linked: np.ndarray) -> Iterator[np.ndarray]:
         yield np.flatnonzero(group)
 
 
-def _square_around(places: np.ndarray) -> Square:
+def square_around(places: np.ndarray) -> Square:
     low, high = (
         complex(np.real(places).min(), np.imag(places).min()),
         complex(np.real(places).max(), np.imag(places).max()),

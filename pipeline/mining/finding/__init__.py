@@ -1,0 +1,1 @@
+"""What moves in a frame, and where its edges are."""

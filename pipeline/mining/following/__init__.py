@@ -1,0 +1,1 @@
+"""Where each moving thing goes, and whether its track is worth keeping."""

@@ -1,0 +1,91 @@
+"""Join a corpus's subjects across gaps by an encoder's codes, into a new corpus. No video is read.
+
+Shards are shuffled, so they are first split by video. Each video is then linked alone, and all is mixed as in a build.
+"""
+
+import contextlib
+from collections import defaultdict
+from functools import partial
+from importlib.metadata import version
+
+from ...pipeline import libraries
+from ...pipeline.mix import plan_groups
+from ...pipeline.settings import BuildSettings, Execution
+from ...pipeline.stages import ROUNDS, Stages
+from ...pipeline.workers.workspace import Part, Receipt, Workspace
+from ...shards import commit
+from ...shards.base.errors import StorageError, UsageError
+from ...shards.base.progress import Meter
+from ...shards.corpus import CLAIM, WORK, Corpus
+from ...shards.format.records import checksum
+from ...shards.format.tables import video_records
+from ...shards.storage import open_store
+from ...shards.storage.store import Location, is_staging
+from ...train.downstream.trained import Trained
+from .tasks import Job, relink, split
+
+
+def link(encoder: Location, corpus: Location, out: Location, execution: Execution, meter: Meter) -> Corpus:
+    trained, source, store = Trained(encoder), Corpus.open(corpus), open_store(out)
+    if not source.shards_of("triplets"):
+        raise UsageError(
+            f"{source.store.url} has no triplets, and so no subjects: build it from videos of moving things"
+        )
+    name = checksum(f"{source.checksum} {trained.checksum}".encode())
+    folder, settings = f"{WORK}/0/link-{name}", BuildSettings(**source.settings)
+    if begun := commit.begun(store):
+        others = (each.name for each in store.entries(WORK) if each.name != CLAIM and not is_staging(each.name))
+        ours = (
+            begun.generations[0].linked_from == name
+            if begun.generations
+            else all(each.startswith(folder) for each in others)
+        )
+        if not ours:
+            raise UsageError(
+                f"{store.url} holds another corpus, or another unfinished job: choose a new or empty --out"
+            )
+    linked = commit.begin(store.patient(), source.settings)
+    if linked.generations:
+        return linked
+    job = Job(
+        source.store.patient(),
+        Workspace(linked.store, folder),
+        settings.shard_bytes,
+        str(trained.run.folder),
+        trained.checksum,
+    )
+    with contextlib.ExitStack() as stack:
+        stages = Stages(linked, execution, stack, meter)
+        stages.paths = [str(trained.run.folder / "config.toml"), f"{source.store.url}/manifest.json"]
+        for _ in range(ROUNDS):
+            progress = job.workspace.progress()
+            if (parts := _linked_parts(job, source, stages, progress.receipts)) is None:
+                continue
+            groups = plan_groups(linked, parts, settings)
+            if (shards := stages.mix(job.workspace, groups, progress.shards)) is not None:
+                break
+        else:
+            raise StorageError(f"{store.url} keeps damaging what is written to it: check its storage")
+    return commit.commit(
+        linked,
+        shards,
+        video_records(source.videos()),
+        release=version("patchtrail"),
+        libraries=libraries.installed(),
+        passed_over=source.generations[-1].passed_over,
+        own_negatives=any(group.negatives.own_share for group in groups),
+        linked_from=name,
+    )
+
+
+def _linked_parts(job: Job, source: Corpus, stages: Stages, done: dict[str, Receipt]) -> list[Part] | None:
+    """None if a part was found damaged."""
+    unsplit = [shard for shard in source.shards if shard.checksum not in done]
+    done = done | {shard.checksum: receipt for shard, receipt in stages.each("Splitting", partial(split, job), unsplit)}
+    parts, videos = [], defaultdict(list)
+    for part in (part for shard in source.shards for part in done[shard.checksum].parts):
+        (videos[part.video] if part.stream == "triplets" else parts).append(part)
+    unlinked = [(video, tuple(own)) for video, own in videos.items() if video not in done]
+    receipts = done | {video: receipt for (video, _), receipt in stages.each("Linking", partial(relink, job), unlinked)}
+    linked = [receipt for video in videos if (receipt := receipts[video])]
+    return parts + [part for receipt in linked for part in receipt.parts] if len(linked) == len(videos) else None

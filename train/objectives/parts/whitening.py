@@ -1,0 +1,36 @@
+"""An output layer that shrinks the directions in which one subject's codes differ from view to view."""
+
+import torch
+from torch import nn
+
+MEMORY_STEPS = 32
+SOLVE_EVERY_STEPS = 50
+
+
+class WithinWhitening(nn.Module):
+    """Keeps running statistics of pairs of codes, and from them solves for `layer`."""
+
+    def __init__(self, features: int, shrinkage: float) -> None:
+        """`shrinkage` times the mean eigenvalue is added to each, so a large one whitens only the worst directions."""
+        super().__init__()
+        self.layer, self.shrinkage = nn.Linear(features, features).requires_grad_(False), shrinkage
+        nn.init.eye_(self.layer.weight)
+        nn.init.zeros_(self.layer.bias)
+        self.mean, self.scatter = nn.Buffer(torch.zeros(features)), nn.Buffer(torch.zeros(features, features))
+        self.steps = nn.Buffer(torch.tensor(0))
+
+    @torch.no_grad()
+    def observe(self, pairs: torch.Tensor) -> None:
+        """`pairs` are [samples, 2, features]."""
+        self.steps += 1
+        weight, differences = 1 / self.steps.clamp(max=MEMORY_STEPS).to(pairs.dtype), pairs[:, 0] - pairs[:, 1]
+        self.mean.lerp_(pairs.mean(dim=(0, 1)), weight)
+        self.scatter.lerp_(differences.T @ differences / len(differences), weight)
+
+    def solve(self, progress: float) -> None:
+        """Only now and then, and at the end, since it costs the cube of the codes' length."""
+        if (progress == 1 or self.steps % SOLVE_EVERY_STEPS == 0) and self.scatter.isfinite().all():
+            values, vectors = torch.linalg.eigh(self.scatter)
+            scales = (values.clamp(min=0) / (values.mean() + 1e-12) + self.shrinkage).rsqrt()
+            self.layer.weight.copy_(vectors * scales @ vectors.T)
+            self.layer.bias.copy_(-self.layer.weight @ self.mean)
