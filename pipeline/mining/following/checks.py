@@ -88,9 +88,8 @@ def _stays(squares: list[Square], places: list[complex]) -> bool:
 def _is_overlay(squares: list[Square], frames: list[FlowFrame], background: Background) -> bool:
     """A clock's outline wavers as its digits change, but most of its strokes stay on the screen as the camera moves."""
     first = squares[0]
-    if not background.moves(frames[-1]) or any(
-        abs(each.centre - first.centre) > OVERLAY_SLIDE * first.side for each in squares
-    ):
+    slide = max(abs(each.centre - first.centre) for each in squares)
+    if slide > OVERLAY_SLIDE * first.side or not background.moves(frames[-1]):
         return False
     before, after = (frames[end].grey[first.window()] for end in (0, -1))
     edges = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > OVERLAY_EDGE_LEVELS
