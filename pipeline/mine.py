@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import repeat
 
 from ..shards.format.records import TRACK_DROPS, Sample, Stream, Video, clip_members, track_members
 from .far import FarViews
@@ -47,7 +46,7 @@ class Miner:
             yield from self._finished(tracker.add(followed, start))
             yield from map(self._clip, cutter.add(frame, grey, self._shot))
         yield from self._finished(tracker.end_shot())
-        yield from zip(repeat("triplets"), self._far.release())
+        yield from (("triplets", triplet) for triplet in self._far.release())
         yield from map(self._clip, cutter.release())
 
     def row(self, source: str) -> Video:
@@ -78,7 +77,8 @@ class Miner:
         return "no samples: nothing moved for long enough within one shot"
 
     def _finished(self, tracks: Iterator[Track]) -> Iterator[tuple[Stream, Sample]]:
-        return zip(repeat("triplets"), self._far.add(map(self._triplet, tracks)))
+        for triplet in self._far.add(map(self._triplet, tracks)):
+            yield "triplets", triplet
 
     def _triplet(self, track: Track) -> Sample:
         size = self._settings.patch_size, self._settings.patch_size

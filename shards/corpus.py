@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 
 from .base.errors import PatchtrailError, UsageError
@@ -110,6 +111,11 @@ class Corpus:
 
         failed = rows["status"].to_numpy() == "failed"
         return rows.filter(np.where(failed, last_of_each("source"), last_of_each("source", "video")))
+
+    def sources(self) -> dict[str, str]:
+        """Where each video that has samples was read from."""
+        rows = self.videos().filter(pc.field("status").isin(["ok", "partial"]))
+        return dict(zip(rows["video"].to_pylist(), rows["source"].to_pylist()))
 
     def table(self, name: str) -> pa.Table:
         return read_table(self.store, name, checksum_in(name))

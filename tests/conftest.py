@@ -7,11 +7,13 @@ from typing import NamedTuple
 import hypothesis
 import numpy as np
 import pytest
+from PIL import Image
 
 from patchtrail.tools import cli
 from patchtrail.tools.synthetic.scenes import Scene
 
 SHARED = Path(__file__).parents[2] / "shared"
+COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -96,6 +98,30 @@ def videos(tmp_path_factory):
         tone = 0.3 * np.sin(np.arange(4 * 48_000) * 0.03 * (seed + 1))
         Scene(seed, seconds=3.2, size=(320, 180), things=3).write(folder / f"{seed}.mp4", fps=20, sound=tone)
     return folder
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("labelled"), np.random.default_rng(0)
+    for side in ("train", "test"):
+        for name, colour in COLOURS.items():
+            (folder / side / name).mkdir(parents=True)
+            for number, suffix in enumerate(("png", "JPG", "webp", "png")):
+                pixels = rng.normal(colour, 12, (20 + 9 * number, 30, 3)).clip(0, 255).astype(np.uint8)
+                Image.fromarray(pixels).save(folder / side / name / f"{number}.{suffix}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def download():
+    """The name of a real model on the hub, which is now in the cache."""
+    from patchtrail.shards.base.errors import PatchtrailError
+    from patchtrail.train.pretrained import open_encoder
+
+    try:
+        return open_encoder("timm:resnet18.a1_in1k").name
+    except PatchtrailError as error:
+        pytest.skip(f"needs the Hugging Face hub: {error}")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 """Every command as a Python call: `api.build(["videos"], out="corpus")`.
 
-Arguments are positional, and flags are keywords. Each call returns what `--json` prints, as a dict. A wrong call
-raises `UsageError`, work that fails raises `PatchtrailError`, and Ctrl-C raises `KeyboardInterrupt`.
+Arguments are positional, and flags are keywords. Each call returns what `--json` prints, as a dict or a list.
+A wrong call raises `UsageError`, work that fails raises `PatchtrailError`, and Ctrl-C raises `KeyboardInterrupt`.
 
 The command line is made from these signatures and docstrings. Heavy libraries are imported inside the calls, so that
 `--help` is instant.
@@ -17,7 +17,7 @@ from ..shards.storage import local_path, open_store
 from ..shards.storage.store import Location
 from ..train.settings import DecoderName, TrainSettings
 from . import text
-from .calls import CheckFailed, Result, call
+from .calls import CheckFailed, Result, Results, call
 from .config import of_corpus, of_run
 from .terminal import meter
 
@@ -31,7 +31,9 @@ __all__ = [
     "inspect",
     "link",
     "objectives",
+    "predict",
     "report",
+    "search",
     "train",
     "verify",
 ]
@@ -92,7 +94,7 @@ def build(
     from ..pipeline.estimate import estimate
     from ..shards.summary import Summary
 
-    names = _names(inputs, "videos")
+    names = _names(inputs, "videos, or folders or lists of them")
     if dry_run:
         items, passed_over, *_ = pending_inputs(names, out, settings, execution)
         listed = [{"source": item.source, "bytes": item.size, "problem": item.problem} for item in items]
@@ -155,24 +157,35 @@ def verify(corpus: Location, /) -> Result:
 
 @call()
 def link(
-    encoder: Location, corpus: Location, /, *, out: Location, workers: int | None = None, address: str | None = None
+    encoder: Location,
+    corpus: Location,
+    /,
+    *,
+    out: Location,
+    workers: int | None = None,
+    address: str | None = None,
+    network: str = "",
 ) -> Result:
     """Join a corpus's subjects across gaps by their codes, into a new corpus. Run it again to go on after a stop.
 
     Args:
-        encoder: A run's folder.
+        encoder: A run, an export, or timm:NAME.
         corpus: A folder or a URL. It is not changed, and no video is read.
         out: The new corpus: a folder or a URL.
         workers: Videos linked at once; by default one for each CPU. 0 does the work in this process, without Ray.
         address: Join this Ray cluster instead of starting one.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
 
     Returns:
         The new corpus's summary, as `inspect` gives it.
     """
     from ..shards.summary import Summary
+    from ..train.pretrained import open_encoder
     from .link import link
 
-    summary = Summary.of(link(encoder, corpus, out, Execution(workers=workers, address=address), meter))
+    summary = Summary.of(
+        link(open_encoder(encoder, network), corpus, out, Execution(workers=workers, address=address), meter)
+    )
     return Result(asdict(summary), text.summary_text(summary))
 
 
@@ -201,6 +214,11 @@ def train(
     objective: str = TrainSettings.objective,
     set: Mapping[str, Any] | None = None,
     encoder: str = TrainSettings.encoder,
+    init: Location = TrainSettings.init,
+    freeze: bool = TrainSettings.freeze,
+    freeze_first: float = TrainSettings.freeze_first,
+    freeze_batch_norm: bool = TrainSettings.freeze_batch_norm,
+    stay_close: float = TrainSettings.stay_close,
     image_size: int = TrainSettings.image_size,
     batch_size: int = TrainSettings.batch_size,
     steps: int = TrainSettings.steps,
@@ -215,6 +233,7 @@ def train(
     labelled: Location = TrainSettings.labelled,
     objective_weight: float = TrainSettings.objective_weight,
     sync_batch_norm: bool = TrainSettings.sync_batch_norm,
+    probe: Location = TrainSettings.probe,
     log_every: int = TrainSettings.log_every,
     checkpoint_every: int = TrainSettings.checkpoint_every,
     decoder: DecoderName = TrainSettings.decoder,
@@ -228,7 +247,13 @@ def train(
         config: A TOML file of settings; those given beside it win.
         objective: A built-in one such as info-nce (`patchtrail objectives` lists them), or package.module:Class.
         set: The objective's constants, each as NAME=VALUE; in Python, a dict.
-        encoder: `small`, `small-grid`, `small-subject`, or the name of any timm model. Weights start random.
+        encoder: `small`, `small-grid`, `small-subject`, any timm model, or package.module:function. Weights start
+            random.
+        init: Start from these weights: timm:NAME, an export or an earlier run. It sets the architecture.
+        freeze: Train only heads and output layers, and leave the encoder's batch statistics alone.
+        freeze_first: Leave this share of the encoder's layers, from its input on, as they start.
+        freeze_batch_norm: Leave the encoder's batch statistics as they start.
+        stay_close: The weight of a loss that keeps the codes near those of the starting weights.
         image_size: Side of the pictures that the encoder sees, in pixels.
         batch_size: Samples in a step, over all ranks together.
         steps: Length of the run.
@@ -244,6 +269,8 @@ def train(
         objective_weight: The objective's weight beside the classifier's loss; 0 trains on the labels alone.
         sync_batch_norm: Give a timm encoder's batch normalisation every rank's pictures, so that results do not
             depend on the number of ranks. Each such layer then costs an exchange.
+        probe: Score the encoder on this folder at the start and at each checkpoint, and keep the best as OUT/best.
+            It holds `train` and `test`, or tracks, as for `eval`.
         log_every: Steps between lines of metrics.jsonl.
         checkpoint_every: Steps between checkpoints.
         decoder: What decodes the JPEGs. `auto` is DALI where it is installed.
@@ -256,8 +283,9 @@ def train(
     settings = _settings(TrainSettings, locals())
     from ..train.launch import train
     from ..train.runs.metrics import read_metrics
+    from .evaluation import probe_in
 
-    run, trained, is_leader = train(corpus, out, settings, meter)
+    run, trained, is_leader = train(corpus, out, settings, meter, probe_in(local_path(probe)) if probe else None)
     metrics = read_metrics(run.folder)
     facts = {"run": str(run.folder), "steps": steps, "trained": trained, "metrics": metrics[-1] if metrics else {}}
     ending = f"{run.folder} has {'' if trained else 'already '}finished its {steps} steps"
@@ -266,86 +294,175 @@ def train(
 
 @call()
 def evaluate(
-    run: Location, /, *, train: Location | None = None, test: Location | None = None, tracks: Location | None = None
-) -> Result:
-    """Score a run's encoder on labelled pictures or on marked tracks, beside baselines that need no training.
+    *encoders: Location | Iterable[Location],
+    train: Location | None = None,
+    test: Location | None = None,
+    tracks: Location | None = None,
+    image_size: int | None = None,
+    network: str = "",
+) -> Result | Results:
+    """Score encoders on labelled pictures and videos, or on marked tracks, beside baselines that need no training.
 
     Args:
-        run: The run's folder.
-        train: The pictures that the probes learn from, one subfolder a class.
-        test: The pictures that they are scored on.
+        encoders: Each is a run, an export, or timm:NAME.
+        train: The pictures or videos that the probes learn from, one subfolder a class.
+        test: Those that they are scored on.
         tracks: Instead of those: videos that each have a MOTChallenge NAME.txt, or MOTChallenge's or CVAT's folders.
+        image_size: Side of the pictures that every encoder sees. By default each sees its own size.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
 
     Returns:
-        The accuracies `knn` and `linear`, or for tracks the mean average precision `map`, each from 0 to 1; and the
-        same under `untrained`, `pixels` and, for tracks, `histograms`.
+        The accuracies `knn` and `linear`, or for tracks the mean average precision `map`, each from 0 to 1, with their
+        `intervals`; the same under `untrained`, `pixels` and, for tracks, `histograms`; and for a run with --init,
+        under `start`, with a `verdict`. For several encoders, a list of those.
     """
-    if tracks is None and train is not None and test is not None:
-        from ..train.downstream.probes import evaluate
-        from ..train.downstream.trained import Trained
-
-        scores = evaluate(Trained(run), local_path(train), local_path(test))
-    elif tracks is not None and train is None and test is None:
-        from ..train.downstream.trained import Trained
-        from .identity.scoring import score_identity
-
-        scores = score_identity(Trained(run), local_path(tracks), meter)
-    else:
+    names = _names(encoders, "runs, exports or timm:NAME")
+    if (train is None, test is None) != (tracks is not None,) * 2:
         raise UsageError("eval needs both --train and --test, or else --tracks alone")
-    return Result({"encoder": run, **scores}, text.scores_text(scores))
+    from ..train.pretrained import open_encoder
+    from .evaluation import ClassTest, compare, identity_test
+
+    opened = [(name, open_encoder(name, network).at_size(image_size)) for name in names]
+    if train is None or test is None:
+        return compare(opened, identity_test(local_path(tracks or ""), meter))
+    return compare(opened, ClassTest(local_path(train), local_path(test), meter))
 
 
 @call()
-def embed(run: Location, /, *inputs: Location | Iterable[Location], out: Location, rate: float = 1.0) -> Result:
-    """Write the embeddings of pictures and videos to Parquet. Run it again to go on after a stop.
+def embed(
+    encoder: Location,
+    /,
+    *inputs: Location | Iterable[Location],
+    out: Location,
+    rate: float = 1.0,
+    image_size: int | None = None,
+    whole_frame: bool = False,
+    network: str = "",
+) -> Result:
+    """Write the embeddings of pictures and videos, or of a corpus, to Parquet. Run it again to go on after a stop.
 
     Args:
-        run: The run's folder.
-        inputs: Pictures and videos, given as for `build`.
+        encoder: A run, an export, or timm:NAME.
+        inputs: Pictures and videos, given as for `build`; or one corpus, which gives a row for each triplet's anchor.
         out: The Parquet file: a path or a URL.
         rate: Frames taken from each second of a video.
+        image_size: Side of the pictures that the encoder sees, if not its own.
+        whole_frame: Squeeze all of each picture into the square, and do not cut out its middle.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
 
     Returns:
         `out`, and its number of `rows`.
     """
+    names = _names(inputs, "pictures, videos or a corpus")
+    from ..train.pretrained import open_encoder
     from .embed import embed
 
-    rows = embed(run, _names(inputs, "pictures or videos"), out, rate, meter)
+    rows = embed(open_encoder(encoder, network).at_size(image_size), names, out, rate, whole_frame, meter)
     return Result({"out": out, "rows": rows}, text.lines([f"Wrote {rows:,} embedding(s) to {out}"]))
 
 
 @call()
-def export(run: Location, /, *, out: Location) -> Result:
-    """Write a run's encoder so that timm or torch alone can load it.
+def search(
+    embeddings: Location,
+    query: Location,
+    /,
+    *,
+    time: str | float = "",
+    box: str | Iterable[float] = "",
+    top: int = 10,
+    out: Location | None = None,
+    encoder: Location | None = None,
+    download: bool = False,
+    network: str = "",
+) -> Results:
+    """Find where a thing was seen.
 
     Args:
-        run: The run's folder.
+        embeddings: A file that `embed` wrote: a path or a URL.
+        query: A picture of the thing; or a video, with --time.
+        time: When the thing is in that video, as 90 or 1:30.
+        box: Where it is in the picture or the frame, as X,Y,WIDTH,HEIGHT. By default it fills it.
+        top: How many matches. Those from a corpus are one for each subject.
+        out: Also write a page of thumbnails here.
+        encoder: The encoder that made the file, if it is no longer where the file says. Other weights are refused.
+        download: Fetch thumbnails from the URLs that the file names.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
+
+    Returns:
+        The matches, best first, each with its `source`, `time`, `box` and `score`.
+    """
+    from .search import Query, search
+
+    asked = Query(str(query), str(time), box if isinstance(box, str) else ",".join(map(str, box)))
+    return search(embeddings, asked, top, encoder, network, out, download)
+
+
+@call()
+def predict(
+    run: Location,
+    /,
+    *inputs: Location | Iterable[Location],
+    out: Location,
+    rate: float = 1.0,
+    whole_frame: bool = False,
+    network: str = "",
+) -> Result:
+    """Label pictures and videos, or a corpus's anchors, into Parquet. Run it again to go on after a stop.
+
+    Args:
+        run: A run that was trained with --labelled, or its export.
+        inputs: As for `embed`.
+        out: The Parquet file: a path or a URL.
+        rate: Frames taken from each second of a video.
+        whole_frame: Squeeze all of each picture into the square, and do not cut out its middle.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
+
+    Returns:
+        `out`, and its number of `rows`.
+    """
+    names = _names(inputs, "pictures, videos or a corpus")
+    from ..train.pretrained import open_encoder
+    from .embed import predict
+
+    rows = predict(open_encoder(run, network), names, out, rate, whole_frame, meter)
+    return Result({"out": out, "rows": rows}, text.lines([f"Wrote {rows:,} label(s) to {out}"]))
+
+
+@call()
+def export(encoder: Location, /, *, out: Location, onnx: bool = False, network: str = "") -> Result:
+    """Write an encoder, and any classifier, so that timm or torch alone can load it.
+
+    Args:
+        encoder: A run, an export, or timm:NAME.
         out: The folder to write: a path or a URL.
+        onnx: Also write encoder.onnx. This needs the extra `onnx`.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
 
     Returns:
         `out`.
     """
     from ..train.downstream.export import export
-    from ..train.downstream.trained import Trained
+    from ..train.pretrained import open_encoder
 
-    export(Trained(run), out)
+    export(open_encoder(encoder, network), out, onnx)
     return Result({"out": out}, text.lines([f"Wrote {out}; its README.md shows how to load the encoder."]))
 
 
 @call()
-def report(corpus_or_run: Location, /, *, out: Location) -> Result:
+def report(corpus_or_run: Location, /, *, out: Location, network: str = "") -> Result:
     """Write one self-contained HTML page about a corpus or a run.
 
     Args:
         corpus_or_run: A folder; or, for a corpus, a URL.
         out: The HTML file: a path or a URL.
+        network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
 
     Returns:
         `out`.
     """
     from .report import write_report
 
-    write_report(corpus_or_run, out)
+    write_report(corpus_or_run, out, network)
     return Result({"out": out}, text.lines([f"Wrote {out}"]))
 
 
@@ -356,5 +473,5 @@ def _settings(kind: type[Settings], arguments: Mapping[str, Any]) -> Settings:
 def _names(inputs: tuple[object, ...], things: str) -> list[str]:
     """`call` has already opened out any lists among them."""
     if not inputs:
-        raise UsageError(f"no inputs were given: name {things}, or folders or lists of them")
+        raise UsageError(f"no inputs were given: name {things}")
     return list(map(str, inputs))

@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, ParamSpec, get_type_hints
+from typing import Any, ParamSpec, TypeVar, get_type_hints
 
 from ..shards.base.errors import PatchtrailError, UsageError
 from ..shards.base.settings import flag
@@ -30,6 +30,17 @@ class Result(dict[str, Any]):
         self.text = text
 
 
+class Results(list[dict[str, Any]]):
+    """As `Result`, for a command that prints a list."""
+
+    def __init__(self, facts: Iterable[dict[str, Any]] = (), text: str = "") -> None:
+        super().__init__(facts)
+        self.text = text
+
+
+Returned = TypeVar("Returned", bound=Result | Results)
+
+
 class CheckFailed(PatchtrailError):
     """The work was done, and what it found is not good enough. `result` is what the call would have returned."""
 
@@ -38,12 +49,12 @@ class CheckFailed(PatchtrailError):
         self.result = result or Result()
 
 
-def call(stored: Stored | None = None) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+def call(stored: Stored | None = None) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
     """With `stored`, keywords that are left out come from the `config` file, and then from what `out` has stored."""
 
-    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    def decorate(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
         @functools.wraps(function)
-        def checked(*arguments: Any, **keywords: Any) -> Result:
+        def checked(*arguments: Any, **keywords: Any) -> Returned:
             with _process_restored(), system_errors_reworded():
                 bound = _bind(function, arguments, keywords, stored)
                 return function(*bound.args, **bound.kwargs)
@@ -54,7 +65,7 @@ def call(stored: Stored | None = None) -> Callable[[Callable[Arguments, Result]]
 
 
 def _bind(
-    function: Callable[..., Result], arguments: tuple[Any, ...], keywords: dict[str, Any], stored: Stored | None
+    function: Callable[..., object], arguments: tuple[Any, ...], keywords: dict[str, Any], stored: Stored | None
 ) -> inspect.BoundArguments:
     signature, hints = inspect.signature(function), get_type_hints(function)
     flags = {name: hints[name] for name, each in signature.parameters.items() if each.kind is each.KEYWORD_ONLY}

@@ -28,6 +28,8 @@ COMMANDS = {
     "train": api.train,
     "eval": api.evaluate,
     "embed": api.embed,
+    "search": api.search,
+    "predict": api.predict,
     "export": api.export,
     "report": api.report,
 }
@@ -46,7 +48,7 @@ for place, (name, call) in enumerate(COMMANDS.items(), 1):
 
 @app.command(sort_key=0)
 def demo(*, out: str = "patchtrail-demo") -> None:
-    """Render a few videos, build a corpus, train, and report on both.
+    """Render a few videos, build a corpus, train, report on both, and search the videos.
 
     Args:
         out: The folder to work in.

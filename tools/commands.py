@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from ..shards.base.errors import UsageError
 from ..shards.base.settings import flag
 from ..shards.base.values import alternatives
-from .calls import CheckFailed, Result
+from .calls import CheckFailed, Result, Results
 
 METAVARS = {str: "TEXT", int: "INT", float: "FLOAT"}
 JSON = inspect.Parameter(
@@ -21,7 +21,7 @@ JSON = inspect.Parameter(
 )
 
 
-def command(call: Callable[..., Result]) -> Callable[..., None]:
+def command(call: Callable[..., Result | Results]) -> Callable[..., None]:
     def run(*arguments: Any, as_json: bool = False, **flags: Any) -> None:
         flags |= {name: _table(name, value) for name, value in flags.items() if isinstance(value, list)}
         try:
@@ -58,6 +58,6 @@ def _table(name: str, pairs: list[str]) -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
-def _show(result: Result, as_json: bool) -> None:
+def _show(result: Result | Results, as_json: bool) -> None:
     if result.text:  # ranks other than the first have none
         print(json.dumps(result, indent=2) if as_json else result.text)

@@ -11,13 +11,12 @@ from ..shards.base.errors import UsageError
 from ..shards.base.settings import flag
 from ..shards.base.values import as_type
 from ..shards.storage import local_path, open_store
-from ..shards.storage.store import Location
 from ..train.runs.upgrade import upgrade_config
 
-Stored = Callable[[Location], Mapping[str, Any]]
-"""Gives the settings that are stored at an `out`."""
+Stored = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+"""Given the settings that a user has named, `out` among them, gives those that stored files supply."""
 
-NOT_SETTINGS = ("origin", "output_layer", "corpus_moved_to")
+NOT_SETTINGS = ("origin", "output_layer", "corpus_moved_to", "inherited", "copies")
 """What else a run's own config.toml holds."""
 
 
@@ -28,7 +27,7 @@ def layered(given: dict[str, Any], hints: Mapping[str, Any], stored: Stored) -> 
     if "set" in from_file:  # the file's constants belong to the file's objective
         same_objective = from_file.get("objective") in (None, settings.get("objective"))
         settings["set"] = (from_file["set"] if same_objective else {}) | given.get("set", {})
-    return {**(stored(settings["out"]) if "out" in settings else {}), **settings}
+    return {**(stored(settings) if "out" in settings else {}), **settings}
 
 
 def read_config(path: Path, hints: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,16 +62,26 @@ def suggestion(name: str, names: Collection[str]) -> str:
     return f"did you mean {near[0]}?" if near else f"choose from {', '.join(names)}"
 
 
-def of_corpus(out: Location) -> Mapping[str, Any]:
+def of_corpus(named: Mapping[str, Any]) -> Mapping[str, Any]:
     from ..shards.commit import begun
 
-    corpus = begun(open_store(out))
+    corpus = begun(open_store(named["out"]))
     return corpus.settings if corpus else {}
 
 
-def of_run(out: Location) -> Mapping[str, Any]:
+def of_run(named: Mapping[str, Any]) -> Mapping[str, Any]:
     """Without the constants, which count only once the objective is known to be the same."""
+    from ..train.encoders.own import is_own
+    from ..train.pretrained import inherited_settings
     from ..train.runs.config import Run
 
-    run = Run.find(out)
-    return asdict(run.settings) | {"set": {}} if run else {}
+    run = Run.find(named["out"])
+    stored: dict[str, Any] = asdict(run.settings) | {"set": {}} if run else {}
+    if named.get("init") and named["init"] != stored.get("init"):
+        stored |= inherited_settings(named["init"])
+    if is_own(encoder := stored.get("encoder", "")) and "encoder" not in named:
+        raise UsageError(
+            f"{named['out']} is made by the code {encoder}, which is imported only if you name it: "
+            f"if you trust it, add --encoder {encoder}"
+        )
+    return stored

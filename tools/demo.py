@@ -13,6 +13,7 @@ from ..shards.storage import stray_file
 from ..shards.storage.disk import DiskStore
 from ..shards.summary import Summary
 from ..train.settings import TrainSettings
+from . import api
 from .report.sheets import contact_sheet
 from .synthetic.scenes import Scene
 from .terminal import meter
@@ -21,6 +22,7 @@ from .text import lines, summary_text
 VIDEOS = 6
 MARKER = ".patchtrail-demo"
 TRAINING = TrainSettings(objective="info-nce", encoder="small", image_size=32, batch_size=32, steps=120, log_every=1)
+QUERY_SECONDS = 2.0
 LOSS_ROWS = 8
 BAR_COLUMNS = 48
 
@@ -45,6 +47,7 @@ def run_demo(out: Path) -> None:
     print(_loss_chart([line["loss"] for line in read_metrics(run)]))
     write_report(str(corpus), out / "corpus.html")
     write_report(str(run), out / "run.html")
+    asked = _search(corpus, run, out)
     command = Path(sys.executable).with_name("patchtrail")
     patchtrail = shlex.quote(str(command)) if command.exists() else "patchtrail"
     advice = f"""
@@ -52,12 +55,31 @@ Open these:
   {out / "triplets.jpg"}  a contact sheet: four views along each track, a far view, and a negative
   {out / "corpus.html"}   the corpus
   {out / "run.html"}      the run
+  {out / "search.html"}   where else the thing at {asked} was seen
 
-Now with your own videos:
+Now with your own videos (the recipe is in the checkout, and downloads ResNet-18):
   {patchtrail} build YOUR_VIDEOS --out corpus
-  {patchtrail} train corpus --objective info-nce --out run --encoder small --image-size 32 --batch-size 32 --steps 500
-  {patchtrail} report run --out run.html"""
+  {patchtrail} train corpus --config recipes/adapt.toml --out run
+  {patchtrail} embed run corpus --out embeddings.parquet
+  {patchtrail} search embeddings.parquet YOUR_PICTURE --out search.html"""
     print(lines(advice.split("\n")))
+
+
+def _search(corpus: Path, run: Path, out: Path) -> str:
+    """For the first thing in the first video. Says where that is."""
+    pose = _scene(0).poses(QUERY_SECONDS)[0]
+    side = abs(pose.span)
+    box = [round(pose.centre.real - side / 2), round(pose.centre.imag - side / 2), round(side), round(side)]
+    api.embed(run, corpus, out=out / "embeddings.parquet")
+    found = api.search(
+        out / "embeddings.parquet", out / "videos/scene0.mp4", time=QUERY_SECONDS, box=box, out=out / "search.html"
+    )
+    print(f"\n{found.text}")
+    return f"{QUERY_SECONDS:g} s of scene0.mp4"
+
+
+def _scene(seed: int) -> Scene:
+    return Scene(seed, seconds=6, size=(480, 270), things=3, pan=seed % 2 == 1)
 
 
 def _render(folder: Path) -> None:
@@ -65,8 +87,7 @@ def _render(folder: Path) -> None:
         for seed in range(VIDEOS):
             path = folder / f"scene{seed}.mp4"
             if not path.exists():
-                scene = Scene(seed, seconds=6, size=(480, 270), things=3, pan=seed % 2 == 1)
-                scene.write(folder / ".unfinished.mp4").replace(path)
+                _scene(seed).write(folder / ".unfinished.mp4").replace(path)
             advance("")
 
 

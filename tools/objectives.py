@@ -11,7 +11,8 @@ from .calls import Result
 from .text import lines, table
 
 ADVICE = (
-    "Choose info-nce for features in general, and mobahi with --labelled for video of the things you will classify."
+    "Choose info-nce for features in general (recipes/adapt.toml starts it from a download), distill for a small "
+    "encoder, and mobahi with --labelled for video of the things you will classify."
 )
 
 
@@ -19,7 +20,7 @@ def describe_all() -> Result:
     families = {family: {name: describe_one(name)["summary"] for name in names} for family, names in FAMILIES.items()}
     width, shown = max(map(len, BUILT_IN)), []
     for family, summaries in families.items():
-        shown.append(f"{family}: {import_module(f'.{family}', objectives.__name__).__doc__}")
+        shown.append(f"{family}: {import_module(f'.{family}'.replace('-', '_'), objectives.__name__).__doc__}")
         shown += [*(f"  {name:<{width}}  {summary}" for name, summary in summaries.items()), ""]
     shown += [ADVICE, "`patchtrail objectives NAME` shows one, with the constants that --set changes."]
     return Result({"families": families, "advice": ADVICE}, lines(shown))

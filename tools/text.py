@@ -73,14 +73,6 @@ def estimate_text(facts: Mapping[str, Any]) -> str:
     return lines([*listed, *_labelled_lines(sections).splitlines()])
 
 
-def scores_text(scores: Mapping[str, Any]) -> str:
-    probes = [probe for probe in ("knn", "linear", "classifier", "map") if probe in scores]
-    rows = {"trained": scores} | {name: each for name, each in scores.items() if isinstance(each, dict)}
-    return table(
-        ["", *probes], ([name, *(f"{row[p]:.1%}" if p in row else "" for p in probes)] for name, row in rows.items())
-    )
-
-
 def _labelled_lines(sections: Mapping[str, list[str]]) -> str:
     return "\n".join(
         f"{'' if number else label:<16}{printable(line)}"

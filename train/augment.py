@@ -48,6 +48,16 @@ SAME_FOR_ALL_VIEWS = Augment(min_crop=0.5, shared=True)
 """For methods that depend on the motion between frames."""
 
 
+class Normalisation(NamedTuple):
+    """What is subtracted from RGB between 0 and 1, and what it is then divided by."""
+
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+
+IMAGENET = Normalisation(MEAN, STD)
+
+
 class Transforms(NamedTuple):
     """What to do to each of some pictures."""
 
@@ -78,10 +88,17 @@ def draw_transforms(augment: Augment, draws: np.ndarray, sizes: np.ndarray) -> T
     return Transforms(crops.astype(np.int32), ((flip < 0.5) & augment.flip).astype(np.int32), _colour_maps(*colours.T))
 
 
-def normalised(pictures: torch.Tensor) -> torch.Tensor:
+def normalised(pictures: torch.Tensor, by: Normalisation = IMAGENET) -> torch.Tensor:
     """From 8-bit RGB, channels first, to what an encoder takes."""
-    mean, std = (255 * torch.tensor([MEAN, STD])[..., None, None]).to(pictures.device, non_blocking=True)
+    mean, std = (255 * torch.tensor(by)[..., None, None]).to(pictures.device, non_blocking=True)
     return (pictures - mean).div_(std)
+
+
+def renormalised(pictures: torch.Tensor, was: Normalisation, by: Normalisation) -> torch.Tensor:
+    if was == by:
+        return pictures
+    old_mean, old_std, mean, std = torch.tensor([*was, *by])[..., None, None].to(pictures, non_blocking=True)
+    return torch.addcmul((old_mean - mean) / std, pictures, old_std / std)
 
 
 def clipped(pictures: torch.Tensor) -> torch.Tensor:

@@ -25,6 +25,7 @@ from .runs.checkpoints import Checkpoint
 from .runs.config import Run
 from .runs.metrics import MetricsLog
 from .runs.monitor import Monitor, diverged
+from .runs.probe import Probe, probe_checkpoint
 from .world import World
 
 log = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ class Trainer:
         checkpoint.restore(self.model, self._optimiser)
         self.step, self._damaged = checkpoint.step, checkpoint.damaged
 
-    def train(self, loader: Iterable[Batch], meter: Meter) -> None:
+    def train(self, loader: Iterable[Batch], meter: Meter, probe: Probe | None = None) -> None:
         """From `self.step`, which is where `loader` must start, to the end or a signal."""
         settings, world = self.run.settings, self._world
         forward = world.parallel(self.model, settings.objective not in BUILT_IN or not settings.objective_weight)
@@ -84,6 +85,9 @@ class Trainer:
         with contextlib.ExitStack() as stack:
             stack.enter_context(contextlib.closing(metrics) if metrics else contextlib.nullcontext())
             stack.enter_context(handling_stops(self._note_signal))
+            with world.together():
+                if probe and metrics and not self.step:
+                    monitor.add(0, probe_checkpoint(probe, self.run, self._snapshot()))
             advance = stack.enter_context(meter("Training", settings.steps, self.step))
             while self.step < settings.steps:
                 try:
@@ -100,7 +104,7 @@ class Trainer:
                     if self.step % settings.log_every == 0 or self.step == settings.steps:
                         monitor.log(self.step, loss, codes, learning_rate=rate, damaged=self._damaged)
                 if self.step % settings.checkpoint_every == 0 or self.step == settings.steps or stop:
-                    self._checkpoint(monitor, metrics)
+                    self._checkpoint(monitor, metrics, None if stop else probe)  # a stop has no time to spare
                 advance(monitor.note)
                 if stop and self.step < settings.steps:
                     raise self._stopped(stop)
@@ -172,18 +176,21 @@ class Trainer:
                 f"restore the shards that `patchtrail verify {self.run.corpus}` names"
             )
 
-    def _checkpoint(self, monitor: Monitor, metrics: MetricsLog | None) -> None:
+    def _checkpoint(self, monitor: Monitor, metrics: MetricsLog | None, probe: Probe | None = None) -> None:
         with self._world.together():
-            monitor.collect(wait=True)
             statistics = [each for name, each in self.model.named_buffers() if ".running_" in name]
-            if not (
-                monitor.all_finite and all(each.isfinite().all() for each in (*self.model.parameters(), *statistics))
-            ):
+            finite = all(each.isfinite().all() for each in (*self.model.parameters(), *statistics))
+            if not (monitor.all_finite and finite):
+                monitor.collect(wait=True)
                 raise diverged(self.step)
-            if metrics:
-                checkpoint = Checkpoint.of(self.model, self._optimiser, self.step, self._damaged)
+            checkpoint = self._snapshot() if metrics else None
+            monitor.add(self.step, probe_checkpoint(probe, self.run, checkpoint) if probe and checkpoint else {})
+            if metrics and checkpoint:
                 metrics.sync()
                 checkpoints.save(self.run.folder, checkpoint)
+
+    def _snapshot(self) -> Checkpoint:
+        return Checkpoint.of(self.model, self._optimiser, self.step, self._damaged)
 
     def _note_signal(self, number: int) -> None:
         """A signal only sets a flag, so that the step in hand finishes and the ranks stop on the same one."""

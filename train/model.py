@@ -1,5 +1,6 @@
 """Everything that is trained, as one module from a rank's batch to the global batch's loss."""
 
+import copy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from ..shards.base.errors import UsageError
+from .augment import IMAGENET, renormalised
 from .encoders.base import Encoder
 from .loader import Batch
 from .objectives.base import Network, Objective, Samples
@@ -41,40 +43,51 @@ class StepInput(NamedTuple):
 
 
 class Model(nn.Module):
-    def __init__(self, encoder: Encoder, objective: Objective, classes: int, weight: float, world: World) -> None:
+    def __init__(
+        self, encoder: Encoder, objective: Objective, classes: int, weight: float, world: World, stay_close: float = 0.0
+    ) -> None:
         super().__init__()
         self.encoder, self.objective = encoder.network, objective
         self.classifier = nn.Linear(encoder.features, classes) if classes else None
-        self._weight, self._world = weight, world
+        self._weight, self._world, self._normalisation = weight, world, encoder.normalisation
+        self._stay_close = stay_close
+        # In a tuple, the starting network is in no checkpoint. A run makes it again whenever it goes on.
+        self._start = (
+            encoder._replace(network=copy.deepcopy(self.encoder).eval().requires_grad_(False)) if stay_close else None
+        )
         objective.before_training(self.encoder)
 
     def forward(self, inputs: StepInput) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss, and the codes that it came from. Both are the same on every rank."""
         if inputs.labelled and not self._weight:  # not even batch normalisation may see the video
-            codes = self._world.gather(self._run(self.encoder, inputs.labelled[0], inputs.seed))
-            return self._classify(codes, inputs.labelled[1]), codes.detach()[:, None]
-        pictures = inputs.batch.images.flatten(end_dim=1)
-        both = torch.cat([pictures, inputs.labelled[0]]) if inputs.labelled else pictures
-        encoded = self._run(self.encoder, both, inputs.seed)
-        codes, samples = self._gathered(inputs, encoded[: len(pictures)])
+            pictures = renormalised(inputs.labelled[0], IMAGENET, self._normalisation)
+            encoded = self._run(self.encoder, pictures, inputs.seed)
+            codes = self._world.gather(encoded)
+            return self._held_close(self._classify(codes, inputs.labelled[1]), pictures, encoded), codes.detach()[
+                :, None
+            ]
+        views = inputs.batch.images.flatten(end_dim=1)
+        pictures = torch.cat([views, inputs.labelled[0]]) if inputs.labelled else views
+        pictures = renormalised(pictures, IMAGENET, self._normalisation)
+        encoded = self._run(self.encoder, pictures, inputs.seed)
+        codes, samples = self._gathered(inputs, pictures[: len(views)], encoded[: len(views)])
         torch.manual_seed(inputs.seed)
         loss = self.objective(codes, samples)
         if not (isinstance(loss, torch.Tensor) and loss.numel() == 1):
             raise UsageError(f"{type(self.objective).__name__} gave no single loss: return a tensor's .mean()")
         loss = self._weight * loss.reshape(())
         if inputs.labelled:
-            loss = loss + self._classify(self._world.gather(encoded[len(pictures) :]), inputs.labelled[1])
-        return loss, codes.detach()
+            loss = loss + self._classify(self._world.gather(encoded[len(views) :]), inputs.labelled[1])
+        return self._held_close(loss, pictures, encoded), codes.detach()
 
     @torch.no_grad()
     def after_step(self, progress: float) -> None:
         if self._weight:
             self.objective.after_step(self.encoder, progress)
 
-    def _gathered(self, inputs: StepInput, codes: torch.Tensor) -> tuple[torch.Tensor, Samples]:
+    def _gathered(self, inputs: StepInput, pictures: torch.Tensor, codes: torch.Tensor) -> tuple[torch.Tensor, Samples]:
         """What the objective is given: every rank's undamaged samples."""
         world, images = self._world, inputs.batch.images
-        pictures = images.flatten(end_dim=1)
         # The host knows which rows are whole, so picking them needs no word from the device.
         valid, *columns = inputs.facts
         whole, videos, times, boxes, subjects = (
@@ -99,8 +112,17 @@ class Model(nn.Module):
             torch.manual_seed(shared_seed)  # the ranks must draw alike again
             return by_sample(outputs)
 
-        samples = Samples(videos, inputs.progress, resized, sounds, times, boxes, subjects, self.encoder, encode)
+        samples = Samples(
+            videos, inputs.progress, resized, sounds, times, boxes, subjects, self.encoder, encode, self._normalisation
+        )
         return by_sample(codes), samples
+
+    def _held_close(self, loss: torch.Tensor, pictures: torch.Tensor, codes: torch.Tensor) -> torch.Tensor:
+        """Add how far the codes have turned from those of the starting weights."""
+        if self._start is None:
+            return loss
+        turns = 1 - functional.cosine_similarity(codes, self._run(self._start.network.to(pictures), pictures, 0))
+        return loss + self._stay_close * self._world.gather(turns).mean()
 
     def _classify(self, codes: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
         assert self.classifier is not None

@@ -10,7 +10,7 @@ from ..shards.base.text import storable
 
 DecoderName = Literal["auto", "dali", "torchvision"]
 
-FREE_TO_CHANGE = ("log_every", "checkpoint_every", "decoder", "compile", "labelled")
+FREE_TO_CHANGE = ("log_every", "checkpoint_every", "decoder", "compile", "labelled", "probe")
 """Settings that a run may go on under new values of. The labelled folder may move, but not change."""
 
 
@@ -19,6 +19,11 @@ class TrainSettings:
     objective: str = ""
     set: Mapping[str, Any] = field(default_factory=dict)
     encoder: str = "resnet18"
+    init: str = ""
+    freeze: bool = False
+    freeze_first: float = 0.0
+    freeze_batch_norm: bool = False
+    stay_close: float = 0.0
     image_size: int = 112
     batch_size: int = 64
     steps: int = 10_000
@@ -33,6 +38,7 @@ class TrainSettings:
     labelled: str = ""
     objective_weight: float = 1.0
     sync_batch_norm: bool = False
+    probe: str = ""
     log_every: int = 10
     checkpoint_every: int = 500
     decoder: DecoderName = "auto"
@@ -47,6 +53,8 @@ class TrainSettings:
             seed=(0, 2**63 - 1),
             learning_rate=(0, 1e30),
             weight_decay=(0, 10),
+            freeze_first=(0, 1),
+            stay_close=(0, 1e6),
             min_crop=(0.01, 1),
             colour_jitter=(0, 0.95),
             grey_chance=(0, 1),

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -46,9 +46,19 @@ class World:
             if error:
                 raise failure or error
 
+    def node_leaders_first(self, work: Callable[[], Value]) -> Value:
+        """Every rank does the work, but one on each node does it before the others, and so fills that node's caches."""
+        leads, results = self.size == 1 or os.environ.get("LOCAL_RANK", "0") == "0", []
+        for turn in (leads, not leads):
+            with self.together():
+                results += [work()] if turn else []
+        return results[0]
+
     def parallel(self, model: nn.Module, may_skip_parameters: bool) -> nn.Module:
         """`model`, with its gradients averaged over the ranks. To allow for unused ones costs a search each step."""
-        return DistributedDataParallel(model, find_unused_parameters=may_skip_parameters) if self.size > 1 else model
+        if self.size == 1 or not any(each.requires_grad for each in model.parameters()):
+            return model
+        return DistributedDataParallel(model, find_unused_parameters=may_skip_parameters)
 
     def gather(self, rows: torch.Tensor) -> torch.Tensor:
         """Every rank's rows, in rank order. Gradients flow back to this rank's."""

@@ -23,6 +23,8 @@ EVERY_FRAME_SECONDS = 1e-6
 """A step between clips' frames that makes the decoder give them all."""
 LOOKAHEAD_PACKETS = 17
 """H.264 reorders at most 16 frames, so this far ahead every earlier timestamp is known."""
+SEEK_MARGIN_SECONDS = 0.5
+"""Frames that are shown just before a keyframe may be stored after it."""
 STAMPED_IN_DECODE_ORDER = ("avi", "asf")
 EXACTLY_STAMPED = ("mov", "matroska", "flv")
 SPLICEABLE = ("mpeg", "mpegts", "ogg")
@@ -77,6 +79,7 @@ class Decoder:
         self._decode_order: deque[int | None] = deque()
         self._display: Display | None = None
         self._broken = self._interlaced = False
+        self._read_whole = True
 
         self.frame_rate = 1 / self._frame_seconds
         self.damage = damage
@@ -84,6 +87,8 @@ class Decoder:
         self.sound = Soundtrack(container, self.timeline)
         self.size = (0, 0)
         """The first picture's, as shown."""
+        self.start_at = 0.0
+        """Give no frame before this time. A file whose timestamps can be trusted is not even read until near it."""
         self.stop_at = math.inf
         """Read no further once the video's time has passed this."""
         self.position = 0
@@ -91,12 +96,25 @@ class Decoder:
 
     def frames(self) -> Iterator[TimedFrame]:
         deinterlacer: Deinterlacer[TimedFrame | None] = Deinterlacer()
+        if self.start_at > SEEK_MARGIN_SECONDS and self._format in EXACTLY_STAMPED:
+            self._seek(self.start_at - SEEK_MARGIN_SECONDS)
         for frame in self._decoded():
             yield from self._finished(deinterlacer.push(frame, self._consider(frame)))
         yield from self._finished(deinterlacer.flush())
         self._pass_skipped(None)
         if self.timeline.frames == 0:
             raise UnreadableVideo(f"none of its {self._stream.codec_context.name} frames could be decoded")
+
+    def _seek(self, time: float) -> None:
+        """To the keyframe before `time`. Times count from the first frame that decodes, so that is found first."""
+        with contextlib.suppress(av.FFmpegError):
+            first = next(self._container.decode(self._stream), None)
+            if first is not None and first.pts is not None:
+                self._container.seek(first.pts + round(time / self._tick_seconds), stream=self._stream)
+                self.timeline.begin_at(first.pts * self._tick_seconds, time)
+                self._read_whole = False
+                return
+        self._container.seek(0)
 
     @staticmethod
     def _finished(results: list[tuple[av.VideoFrame, TimedFrame | None]]) -> Iterator[TimedFrame]:
@@ -113,6 +131,7 @@ class Decoder:
             for packet in self._container.demux(streams):
                 self._heartbeat()
                 if self.timeline.now > self.stop_at:
+                    self._read_whole = False
                     break
                 if packet.size == 0:
                     continue
@@ -134,7 +153,7 @@ class Decoder:
             cut_short = True
         self.damage.demuxer_lost_its_place()
         yield from waiting
-        indexed = len(self._stream.index_entries) if self._format == "mov" else 0
+        indexed = len(self._stream.index_entries) if self._format == "mov" and self._read_whole else 0
         self.damage.cut_short = cut_short or count < indexed
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
@@ -207,7 +226,7 @@ class Decoder:
         if not self.damage.trusts(frame):
             self._broken = True
             return None
-        if not self._sampler.takes:
+        if not self._sampler.takes or self.timeline.now < self.start_at:
             return None
         now, broken, self._broken = self.timeline.now, self._broken, False
         return TimedFrame(

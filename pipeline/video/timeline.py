@@ -27,15 +27,20 @@ class Timeline:
         self._passes: deque[tuple[float, float]] = deque(maxlen=PASSES_KEPT)
         """The time at which each run of the file's clock began, and its offset."""
 
+    def begin_at(self, origin: float, time: float) -> None:
+        """For reading that starts in mid-file, near `time`. `origin` is the stamp of the video's first frame."""
+        self.offset, self.now, self.end = -origin, time, time
+        self._passes.append((0.0, self.offset))
+
     def advance(self, stamp: float | None, duration: float) -> bool:
         """Move `now` to the next frame, which lasts `duration`. Returns whether the file's clock jumped."""
         time = self.end if stamp is None else stamp + self.offset
         jumped = self.frames > 0 and not -GLITCH_SECONDS < time - self.now < self._longest_gap
-        if jumped or self.frames == 0:
+        if jumped or not self._passes:
             self.offset += self.end - time
             time = self.end
             self._passes.append((time, self.offset))
-        elif time <= self.now:
+        elif self.frames and time <= self.now:
             time = self.now + 0.001
         self.now, self.end = time, time + duration
         self.frames += 1

@@ -88,7 +88,7 @@ def _converted(value: Any, kind: Any) -> Any:
     if origin is Mapping and isinstance(value, Mapping):
         return dict(value)
     if origin is Iterable and isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        return [_converted(each, str) for each in value]
+        return [_converted(each, float if get_args(kind) == (float,) else str) for each in value]
     raise TypeError
 
 

@@ -58,9 +58,9 @@ def read_if_present(store: Store, name: str) -> bytes | None:
         return None
 
 
-def stray_file(store: Store) -> str | None:
-    """Some file of a user's in `store`; None if it is as good as empty."""
+def stray_file(store: Store, ours: tuple[str, ...] = ()) -> str | None:
+    """Some file of a user's in `store`; None if it is as good as empty. Names that begin as `ours` do not count."""
     if isinstance(store, DiskStore) and os.path.exists(store.root) and not store.root.is_dir():
         raise UsageError(f"{store.root} is a file: choose a new or empty folder for --out")
     names = (entry.name for entry in store.entries())
-    return next((name for name in names if not (is_staging(name) or name.startswith(SYSTEM_FILES))), None)
+    return next((name for name in names if not (is_staging(name) or name.startswith(SYSTEM_FILES + ours))), None)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from encoders import make
 from wide_objectives import NAMES
 
 from patchtrail.train import Batch
 from patchtrail.train.encoders import make_encoder
 from patchtrail.train.encoders.batch_norm import synchronised
 from patchtrail.train.model import Facts, Model, StepInput
-from patchtrail.train.objectives import BUILT_IN, find_objective
+from patchtrail.train.objectives import BUILT_IN
 from patchtrail.train.world import join_world
 
 IDENTITY = {"far": True, "skip_own_subject": True, "projection": False, "whiten": 1.0}
@@ -30,9 +31,11 @@ def losses_and_gradients(world):
     for name, architecture in cases:
         encoder = make_encoder(architecture, 16, seed=0)
         encoder = encoder._replace(network=synchronised(encoder.network, world))
-        objective = find_objective(name)(encoder.features, **IDENTITY if architecture == "small-subject" else {})
+        objective = make(name, encoder.features, **IDENTITY if architecture == "small-subject" else {})
         labels = name in BUILT_IN
-        model = Model(encoder, objective, 3 * labels, 1.0, world).to(world.device, torch.float64)
+        model = Model(encoder, objective, 3 * labels, 1.0, world, stay_close=float(name == "lejepa")).to(
+            world.device, torch.float64
+        )
         forward = world.parallel(model, name not in BUILT_IN)
         for step in range(1 if labels else 4):
             loss, _ = forward(step_input(objective.views, step, labels, world))

@@ -45,6 +45,17 @@ MISTAKES = {
     f"{TRAIN} --out papers": "holds thesis.txt",
     f"{TRAIN} --out s3://bucket/run": "not a URL",
     "eval papers --train a --test b": "not a run",
+    "train CORPUS --out new --objective dino --init timm:resnet18.a1_in2k": "resnet18.a1_in1k",
+    f"{TRAIN} --init timm:hf-hub:someone/something": "no encoder",
+    f"{TRAIN} --init papers": "not a run or an export",
+    f"{TRAIN} --encoder timm:resnet18": "--init",
+    f"{TRAIN} --encoder json:loads": "no arguments",
+    f"{TRAIN} --encoder os:getcwd": "torch.nn.Module",
+    f"{TRAIN} --encoder torch.nn:Identity": "pool and flatten",
+    f"{TRAIN} --objective distill": "--set teacher=",
+    f"{TRAIN} --probe papers": "has no tracks",
+    "search nowhere.parquet a.jpg": "no file nowhere.parquet",
+    "search index.html a.jpg": "does not hold embeddings",
     "report papers --out new.html": "neither a corpus nor a run",
     "report CORPUS --out index.html": "not one of these reports",
     "embed papers --out new": "no inputs",
@@ -88,4 +99,4 @@ def test_a_recipe_is_valid_and_holds_no_path(recipe):
     if "build" in recipe.name:
         assert BuildSettings(**settings) != BuildSettings()
     else:
-        assert recipe_settings(recipe).objective in BUILT_IN and "encoder" in settings
+        assert recipe_settings(recipe).objective in BUILT_IN and settings.keys() & {"encoder", "init"}

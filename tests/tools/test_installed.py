@@ -34,7 +34,8 @@ def test_the_demo_runs_from_a_wheel_beside_a_users_own_train_and_tools(tmp_path)
     assert "6 ok" in out and "build YOUR_VIDEOS" in out
     assert all(
         (home / "patchtrail-demo" / name).stat().st_size > 10_000
-        for name in ("triplets.jpg", "corpus.html", "run.html")
+        for name in ("triplets.jpg", "corpus.html", "run.html", "search.html")
     )
+    assert "scene0.mp4" in out.partition("| score")[2].splitlines()[2]
     losses = logged(home / "patchtrail-demo/run")
     assert sum(losses[-10:]) < 0.8 * sum(losses[:10])

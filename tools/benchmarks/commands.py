@@ -157,6 +157,28 @@ def identity(
 
 
 @app.command
+def adapt(corpus: str, /, *, config: Path, probe: Path, work: Path, seeds: int = 3) -> None:
+    """A recipe with --init, against its starting weights and against the same frame twice.
+
+    Args:
+        probe: A folder with `train` and `test`, or with tracks.
+        work: Keeps the corpora and runs, so that the command can be stopped and run again.
+    """
+    from .adapt import study_adapting
+
+    print(study_adapting(corpus, config, probe, work, seeds))
+
+
+@app.command
+def search(*, rows: int = 1_000_000) -> None:
+    """The time and memory of a search through that many random embeddings, and through a tenth as many."""
+    from .search import measure_search
+
+    with _scratch() as scratch:
+        print(measure_search(rows, Path(scratch)))
+
+
+@app.command
 def objectives(corpus: str, /, *, probe: list[Path], work: Path, steps: int = 200, batch_size: int = 24) -> None:
     """Every objective with one encoder and one budget.
 

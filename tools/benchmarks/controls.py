@@ -25,7 +25,7 @@ def study_controls(location: str, config: Path, probes: list[Path], work: Path, 
     settings = replace(settings, steps=steps or settings.steps)
     corpora = {
         "tracked": location,
-        "same frame": with_positives(corpus, work / "same-frame", lambda: lambda sample: sample.members["anchor.jpg"]),
+        "same frame": same_frame_copy(corpus, work / "same-frame"),
         "same box": with_positives(corpus, work / "same-box", lambda: untracked_positives(corpus)),
     }
     trials = [trial for row, each in corpora.items() for trial in seeded(Trial(row, each, settings, probes), seeds)]
@@ -38,6 +38,10 @@ def study_controls(location: str, config: Path, probes: list[Path], work: Path, 
         )
         cells.append([f"tracked minus {control}", *(f"{gain:+.1f} points" for gain in gains)])
     return table(["pairs", *(probe.name for probe in probes)], cells)
+
+
+def same_frame_copy(corpus: Corpus, out: Path) -> str:
+    return with_positives(corpus, out, lambda: lambda sample: sample.members["anchor.jpg"])
 
 
 def with_positives(corpus: Corpus, out: Path, make_chooser: Callable[[], Callable[[Sample], bytes]]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..identity.annotations import Box, Truth
+from ..evaluation.annotations import Box, Truth
 from ..synthetic.scenes import iou
 from ..text import table
 

@@ -10,8 +10,9 @@ import torch
 from ...shards.base.errors import PatchtrailError
 from ...shards.base.progress import silent
 from ...shards.corpus import Corpus
+from ...train.assembly import assemble
 from ...train.augment import STD
-from ...train.launch import make_loader, prepare
+from ...train.launch import make_loader
 from ...train.loader import Batch, Loader
 from ...train.runs.metrics import read_metrics
 from ...train.settings import TrainSettings
@@ -50,7 +51,7 @@ def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch:
     torch.backends.cudnn.benchmark = True
 
     def speed(settings: TrainSettings, cached: bool) -> float:
-        trainer = prepare(Corpus.open(corpus), scratch / f"{settings.compile}-{cached}", settings, world)
+        trainer, _ = assemble(Corpus.open(corpus), scratch / f"{settings.compile}-{cached}", settings, world)
         trainer.run.save()
         loader: Iterable[Batch] = make_loader(corpus, trainer, world)
         trainer.train(itertools.repeat(next(iter(loader))) if cached else loader, silent)

@@ -1,16 +1,14 @@
 """The identity recipe against the same frame twice, and after each round of linking."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 from ...shards.corpus import Corpus
-from ...shards.format.records import Sample
 from ...shards.format.tables import read_table
 from .. import api
-from ..identity.sequences import find_sequences
+from ..evaluation.sequences import find_sequences
 from ..text import table
-from .controls import with_positives
+from .controls import same_frame_copy
 from .crowds import CrowdScores
 from .studies import Scores, Trial, over_seeds, recipe_settings, run_trials, seeded
 
@@ -18,11 +16,7 @@ from .studies import Scores, Trial, over_seeds, recipe_settings, run_trials, see
 def study_identity(corpus: str, config: Path, marked: Path, test: Path, work: Path, rounds: int, seeds: int) -> str:
     """`marked` holds the corpus's own videos with their track files, which only judge its subjects."""
     settings = recipe_settings(config)
-
-    def same_frame() -> Callable[[Sample], bytes]:
-        return lambda sample: sample.members["anchor.jpg"]
-
-    corpora = {"tracked": corpus, "same frame": with_positives(Corpus.open(corpus), work / "same-frame", same_frame)}
+    corpora = {"tracked": corpus, "same frame": same_frame_copy(Corpus.open(corpus), work / "same-frame")}
     trials = [
         each
         for row, source in corpora.items()

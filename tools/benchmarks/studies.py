@@ -8,7 +8,6 @@ import statistics
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
@@ -17,17 +16,17 @@ import torch
 from ...shards.base.cpus import available_cpus
 from ...shards.base.progress import silent
 from ...shards.storage.disk import DiskStore
-from ...train.data.class_folders import ClassFolders
-from ...train.downstream import probes
-from ...train.downstream.trained import Trained, encode
 from ...train.launch import train
 from ...train.loader import Loader
 from ...train.objectives import BUILT_IN
 from ...train.objectives.parts.statistics import straightness
+from ...train.pretrained import inherited_settings, open_encoder
+from ...train.pretrained.trained import Trained
 from ...train.runs.metrics import read_metrics
 from ...train.settings import TrainSettings
 from ..config import read_config
-from ..identity.scoring import score_identity
+from ..evaluation import ClassTest, compare, identity_test
+from ..evaluation.marks import Coder
 from ..terminal import meter
 from ..text import table
 
@@ -53,7 +52,8 @@ class Trial(NamedTuple):
 
 
 def recipe_settings(config: Path) -> TrainSettings:
-    return TrainSettings(**read_config(config, get_type_hints(TrainSettings)))
+    settings = read_config(config, get_type_hints(TrainSettings))
+    return TrainSettings(**(inherited_settings(settings["init"]) if "init" in settings else {}) | settings)
 
 
 def seeded(trial: Trial, seeds: int) -> list[Trial]:
@@ -101,7 +101,7 @@ def study_objectives(corpus: str, folders: list[Path], work: Path, steps: int, b
     budget = TrainSettings(encoder="small", image_size=32, steps=steps, batch_size=batch_size, learning_rate=2e-3)
     untrained = replace(budget, objective="info-nce", steps=1, learning_rate=0.0)
     trials = [Trial("untrained", corpus, untrained, folders, "motion")]
-    for name in BUILT_IN:
+    for name in (name for name in BUILT_IN if name != "distill"):  # a teacher would be no fair match
         trials += seeded(
             Trial(name, corpus, replace(budget, objective=name), folders, "motion"), 3 if name in COMPARED else 1
         )
@@ -129,30 +129,26 @@ def _run_trial(trial: Trial, work: Path) -> Scores:
     train(trial.corpus, work / name, trial.settings)  # refuses if the stored run had other settings
     stored = work / name / f"scores-{'-'.join(folder.name for folder in trial.probes)}.json"
     if not stored.exists():
-        DiskStore(stored.parent).write(stored.name, json.dumps(_scores(trial, Trained(work / name))).encode())
+        DiskStore(stored.parent).write(stored.name, json.dumps(_scores(trial, open_encoder(work / name))).encode())
     return json.loads(stored.read_text())
 
 
-def _scores(trial: Trial, trained: Trained) -> Scores:
+def _scores(trial: Trial, trained: Trained) -> Any:
     if trial.measures == "tracks":
-        return score_identity(trained, trial.probes[0], silent)
+        return compare([("", trained)], identity_test(trial.probes[0], silent))
     if trial.measures == "eval":
-        return probes.evaluate(trained, trial.probes[0] / "train", trial.probes[0] / "test")
-    scores = {}
+        return compare([("", trained)], ClassTest(trial.probes[0] / "train", trial.probes[0] / "test", silent))
+    scores, coder = {}, Coder(trained.preprocessing, trained.encoder.encode)
     for folder in trial.probes:
-        sides = (ClassFolders.scan(folder / side) for side in ("train", "test"))
-        scores[folder.name] = probes.knn(
-            *(
-                probes.code_folder(side, trained.preprocessing, {"": partial(encode, trained.encoder)})[""]
-                for side in sides
-            )
+        scores[folder.name] = (
+            ClassTest(folder / "train", folder / "test", silent, ("knn",)).mark({"": coder})[""]["knn"].score
         )
     if trial.measures == "motion":
         loader = Loader(trial.corpus, "clips", MOTION_CLIPS, trial.settings.image_size, augment=False, device="cpu")
         clips = next(iter(loader)).images
         paths = torch.stack([trained.encoder.network.cpu()(clip) for clip in clips])
         scores |= {"slowness": slowness(paths), "straightness": float(straightness(paths))}
-        speeds = [line["samples_per_second"] for line in read_metrics(trained.run.folder)]
+        speeds = [line["samples_per_second"] for line in read_metrics(Path(trained.name))]
         scores["seconds"] = trial.settings.batch_size / statistics.median(speeds)
     return scores
 

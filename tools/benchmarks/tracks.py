@@ -15,7 +15,7 @@ from ...pipeline.inputs.finding import find_inputs
 from ...pipeline.mine import Miner
 from ...pipeline.settings import BuildSettings
 from ...pipeline.video.decode import open_decoder
-from ..identity.sequences import find_sequences
+from ..evaluation.sequences import find_sequences
 from ..synthetic.scenes import Scene, iou
 from ..terminal import meter
 from ..text import table

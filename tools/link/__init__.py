@@ -4,6 +4,7 @@ Shards are shuffled, so they are first split by video. Each video is then linked
 """
 
 import contextlib
+import os
 from collections import defaultdict
 from functools import partial
 from importlib.metadata import version
@@ -21,12 +22,12 @@ from ...shards.format.records import checksum
 from ...shards.format.tables import video_records
 from ...shards.storage import open_store
 from ...shards.storage.store import Location, is_staging
-from ...train.downstream.trained import Trained
+from ...train.pretrained.trained import Trained
 from .tasks import Job, relink, split
 
 
-def link(encoder: Location, corpus: Location, out: Location, execution: Execution, meter: Meter) -> Corpus:
-    trained, source, store = Trained(encoder), Corpus.open(corpus), open_store(out)
+def link(trained: Trained, corpus: Location, out: Location, execution: Execution, meter: Meter) -> Corpus:
+    source, store = Corpus.open(corpus), open_store(out)
     if not source.shards_of("triplets"):
         raise UsageError(
             f"{source.store.url} has no triplets, and so no subjects: build it from videos of moving things"
@@ -51,12 +52,13 @@ def link(encoder: Location, corpus: Location, out: Location, execution: Executio
         source.store.patient(),
         Workspace(linked.store, folder),
         settings.shard_bytes,
-        str(trained.run.folder),
+        trained.name,
+        trained.trusted,
         trained.checksum,
     )
     with contextlib.ExitStack() as stack:
         stages = Stages(linked, execution, stack, meter)
-        stages.paths = [str(trained.run.folder / "config.toml"), f"{source.store.url}/manifest.json"]
+        stages.paths = [f"{place}/any" for place in (trained.name, source.store.url) if os.path.isabs(place)]
         for _ in range(ROUNDS):
             progress = job.workspace.progress()
             if (parts := _linked_parts(job, source, stages, progress.receipts)) is None:

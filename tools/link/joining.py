@@ -13,7 +13,7 @@ import numpy as np
 
 OVERLAP_SECONDS = 0.6
 """Successive tracks of one thing overlap by this much. Subjects that overlap by more were seen at once."""
-LONGEST_GAP_SECONDS = 3.0
+LONGEST_GAP_SECONDS = 2.0
 REACH_SIDES = 1.0
 SPEED_SIDES = 1.0
 """A thing may turn up `REACH_SIDES` from where it was last seen, and further by this or its own speed each second."""

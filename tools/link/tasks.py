@@ -19,7 +19,8 @@ from ...shards.base.errors import DamagedError, UsageError
 from ...shards.corpus import read_samples
 from ...shards.format.records import Sample, Shard, Stream, Video
 from ...shards.storage.store import Store
-from ...train.downstream.trained import Trained, encode
+from ...train.pretrained import open_encoder
+from ...train.pretrained.trained import Trained
 from .joining import join
 
 BATCH = 64
@@ -31,6 +32,7 @@ class Job(NamedTuple):
     workspace: Workspace
     shard_bytes: int
     encoder: str
+    network: str
     encoder_checksum: str
 
 
@@ -56,7 +58,8 @@ def relink(job: Job, video_and_parts: tuple[str, tuple[Part, ...]]) -> Receipt |
             spool.extend(samples)
         order = sorted(range(len(spool.fields)), key=lambda place: spool.fields[place]["track"])
         numbers = join(
-            [spool.fields[place] for place in order], _codes(_open(job.encoder, job.encoder_checksum), spool, order)
+            [spool.fields[place] for place in order],
+            _codes(_open(job.encoder, job.network, job.encoder_checksum), spool, order),
         )
         runs = in_parts(_renumbered(spool, order, numbers), job.shard_bytes)
         return _record(job, video, [job.workspace.write_part(*run) for run in runs])
@@ -67,7 +70,7 @@ def _codes(trained: Trained, spool: Spool, order: list[int]) -> np.ndarray:
     for start in range(0, len(order), BATCH):
         jpegs = (spool[place].members[name] for place in order[start : start + BATCH] for name in ENDS)
         pictures = [trained.preprocessing.square(Image.open(io.BytesIO(jpeg))) for jpeg in jpegs]
-        codes.append(encode(trained.encoder, torch.stack(pictures)).numpy())
+        codes.append(trained.encoder.encode(torch.stack(pictures)).numpy())
     return np.concatenate(codes).reshape(len(order), len(ENDS), -1)
 
 
@@ -88,8 +91,8 @@ def _renumbered(spool: Spool, order: list[int], numbers: dict[int, int]) -> Iter
 
 
 @functools.lru_cache(maxsize=1)
-def _open(encoder: str, checksum: str) -> Trained:
-    trained = Trained(encoder)
+def _open(encoder: str, network: str, checksum: str) -> Trained:
+    trained = open_encoder(encoder, network)
     if trained.checksum != checksum:
         raise UsageError(
             f"{encoder} has changed since the link began: let it finish training, and choose another --out"

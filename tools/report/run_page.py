@@ -9,13 +9,17 @@ from torch.nn import functional
 
 from ...shards.base.errors import PatchtrailError
 from ...shards.corpus import Corpus
-from ...train.downstream.trained import Trained, encode
+from ...train.pretrained import open_encoder
+from ...train.runs import checkpoints
 from ...train.runs.config import Run
 from ...train.runs.metrics import read_metrics
 from .corpus_page import file_names
 from .sheets import pictures_of, some_samples, strip
 
 CHARTS = {
+    "probe_knn": "Probe: accuracy by nearest neighbours",
+    "probe_linear": "Probe: accuracy of a linear classifier",
+    "probe_map": "Probe: identity, mean average precision",
     "loss": "Loss",
     "spread": "Spread (0 is collapse)",
     "samples_per_second": "Throughput, samples a second",
@@ -34,10 +38,10 @@ class Chart(NamedTuple):
     last: float
 
 
-def describe(run: Run) -> dict[str, Any]:
+def describe(run: Run, network: str) -> dict[str, Any]:
     metrics = read_metrics(run.folder)
     try:
-        neighbours, why_none = _neighbours(run), "the corpus has whole samples from fewer than two videos"
+        neighbours, why_none = _neighbours(run, network), "the corpus has whole samples from fewer than two videos"
     except PatchtrailError as error:
         neighbours, why_none = [], str(error)
     return {
@@ -48,6 +52,7 @@ def describe(run: Run) -> dict[str, Any]:
         "charts": [
             _chart(title, name, metrics) for name, title in CHARTS.items() if any(name in line for line in metrics)
         ],
+        "best_step": best.step if (best := checkpoints.best(run.folder)) else None,
         "neighbours": neighbours,
         "why_none": why_none,
     }
@@ -57,13 +62,14 @@ def _chart(title: str, name: str, metrics: list[dict[str, Any]]) -> Chart:
     series = np.array([(line["step"], line[name]) for line in metrics if name in line], float)
     means = np.array([each.mean(axis=0) for each in np.array_split(series, min(len(series), CHART_POINTS))])
     low, high = min(means[:, 1].min(), 0), max(means[:, 1].max(), 1e-9)
-    points = " ".join(f"{100 * x / series[-1, 0]:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in means)
+    last_step = max(metrics[-1]["step"], 1)
+    points = " ".join(f"{100 * x / last_step:.2f},{100 * (high - y) / (high - low):.2f}" for x, y in means)
     return Chart(title, points, low, high, series[-1, 1])
 
 
-def _neighbours(run: Run) -> list[dict[str, Any]]:
+def _neighbours(run: Run, network: str) -> list[dict[str, Any]]:
     """For a few stored pictures, the nearest from other videos."""
-    trained, corpus = Trained(run.folder), run.origin.within(Corpus.open(run.corpus))
+    trained, corpus = open_encoder(run.folder, network), run.origin.within(Corpus.open(run.corpus))
     if corpus is None:
         raise PatchtrailError(f"{run.corpus} is no longer the corpus that this run trained on")
     samples = some_samples(corpus, "triplets", CANDIDATES) or some_samples(corpus, "clips", CANDIDATES)
@@ -72,7 +78,7 @@ def _neighbours(run: Run) -> list[dict[str, Any]]:
         return []
     pictures = [pictures_of(sample)[0] for sample in samples]
     squares = torch.stack([trained.preprocessing.square(picture) for picture in pictures])
-    codes = functional.normalize(torch.cat([encode(trained.encoder, chunk) for chunk in squares.split(64)]), dim=1)
+    codes = functional.normalize(torch.cat([trained.encoder.encode(chunk) for chunk in squares.split(64)]), dim=1)
     names, rows = file_names(corpus.videos(), videos.tolist()), []
     for query in np.sort(np.unique(videos, return_index=True)[1])[:QUERIES]:
         ranked = (codes @ codes[query]).argsort(descending=True).numpy()

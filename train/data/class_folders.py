@@ -1,6 +1,6 @@
 """Labelled pictures, as a folder with one subfolder for each class."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ...shards.base.text import storable
 from .pictures import PICTURE_SUFFIXES, Preprocessing
 
 CHUNK_PICTURES = 128
+STILL_SUFFIXES = PICTURE_SUFFIXES | {".gif"}
 
 
 class ClassFolders(NamedTuple):
@@ -22,14 +23,14 @@ class ClassFolders(NamedTuple):
     files: list[tuple[Path, str]]
 
     @classmethod
-    def scan(cls, folder: Path) -> "ClassFolders":
+    def scan(cls, folder: Path, other_suffixes: Collection[str] = ()) -> "ClassFolders":
         if not folder.is_dir():
             raise UsageError(f"there is no folder {folder}: check the path")
         files = [
             (file, storable(subfolder.name))
             for subfolder in sorted(folder.iterdir())
             for file in sorted(subfolder.rglob("*"))
-            if file.suffix.lower() in PICTURE_SUFFIXES | {".gif"}
+            if file.suffix.lower() in STILL_SUFFIXES.union(other_suffixes)
             and not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
         ]
         if not files:

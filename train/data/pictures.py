@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -35,10 +36,13 @@ Image.MAX_IMAGE_PIXELS = 250_000_000  # phones take 200 million. Pillow warns ab
 class Preprocessing(NamedTuple):
     image_size: int
     monochrome: bool
+    whole_frame: bool = False
+    """Squeeze all of the picture into the square, and do not cut out its middle."""
 
     def square(self, picture: Image.Image) -> torch.Tensor:
-        """The central square, resized: 8-bit RGB, channels first."""
-        picture = ImageOps.fit(picture, (self.image_size, self.image_size), Image.Resampling.BILINEAR)
+        """8-bit RGB, channels first."""
+        size, bilinear = (self.image_size, self.image_size), Image.Resampling.BILINEAR
+        picture = picture.resize(size, bilinear) if self.whole_frame else ImageOps.fit(picture, size, bilinear)
         picture = picture.convert("L").convert("RGB") if self.monochrome else picture
         return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
 
@@ -62,6 +66,21 @@ def read_picture(file: Path | BinaryIO, name: object) -> Image.Image | None:
         cause = "it is in no known format" if isinstance(error, UnidentifiedImageError) else error
         log.warning("left out %s, which cannot be read: %s", name, cause)
         return None
+
+
+def square_inside(box: Sequence[float], size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """The square about a box of x, y, width and height, pushed inside a picture of that size."""
+    x, y, width, height = box
+    side = min(max(width, height), *size)
+    left, top = (
+        min(max(middle - side / 2, 0), limit - side) for middle, limit in zip((x + width / 2, y + height / 2), size)
+    )
+    return left, top, side, side
+
+
+def cut_out(picture: Image.Image, box: Sequence[float]) -> Image.Image:
+    x, y, width, height = box
+    return picture.crop((round(x), round(y), round(x + width), round(y + height)))
 
 
 def _as_shown(picture: Image.Image) -> Image.Image:

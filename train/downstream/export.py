@@ -1,32 +1,32 @@
-"""Write a run's encoder in forms that need none of our code."""
+"""Write an encoder in forms that need none of our code."""
 
-import io
 import json
-from urllib.parse import quote
+from typing import Any
 
-import safetensors.torch
-import torch
+from torch import nn
 
 from ...shards.base.errors import UsageError
 from ...shards.storage import open_store, read_if_present, stray_file
 from ...shards.storage.store import Location
-from ..augment import MEAN, STD
-from .trained import Trained
+from ..pretrained.from_folder import HEADS, PREPROCESSING, TIMM_CONFIG, WEIGHTS, as_file, files_of
+from ..pretrained.from_run import as_code
+from ..pretrained.trained import Trained
+from ..tensors import part_of
+from .graphs import as_onnx, as_program
 
-PREPROCESSING = "preprocessing.json"
 MARK = b'"exported_by": "patchtrail"'
-TIMM_CONFIG = "config.json"
+ONNX, CLASSIFIER = "encoder.onnx", "classifier.pt2"
+OPTIONAL = {TIMM_CONFIG, HEADS, ONNX, CLASSIFIER}
 
 CARD = """\
-# {encoder}, trained on unlabelled video
+# {name}
 
-An image encoder that gives {features} numbers for a picture. patchtrail trained it with the {objective}
-objective, for {step} steps of {batch_size} samples. It reflects its footage, and inherits that footage's
-gaps, biases and terms of use.
+An image encoder that gives {features} numbers for a picture. {history}
+It reflects what it was trained on, and inherits that data's gaps, biases and terms of use.
 
 ## Input
 
-Take the picture's central square, resize it to {image_size} x {image_size} (bilinear, antialiased){grey},
+Take the picture's central square, resize it to {size} x {size} (bilinear, antialiased){grey},
 scale RGB to 0..1, subtract {mean} and divide by {std}. `preprocessing.json` holds these values.
 
 ## Use
@@ -37,11 +37,11 @@ With torch alone:
 import torch
 
 encoder = torch.export.load("encoder.pt2").module()
-embeddings = encoder(pictures)  # [N, 3, {image_size}, {image_size}] to [N, {features}]
+embeddings = encoder(pictures)  # [N, 3, {size}, {size}] to [N, {features}]
 ```
 """
-
-TIMM_CARD = """
+SECTIONS = {
+    TIMM_CONFIG: """
 With timm, from `config.json` and `model.safetensors`:
 
 ```python
@@ -49,52 +49,77 @@ import timm
 
 encoder = timm.create_model("local-dir:.", pretrained=True).eval()
 ```
-"""
+""",
+    ONNX: """
+With ONNX Runtime:
+
+```python
+import onnxruntime
+
+(embeddings,) = onnxruntime.InferenceSession("encoder.onnx").run(None, {"pictures": pictures})
+```
+""",
+    CLASSIFIER: """
+To label pictures:
+
+```python
+import json
+
+classes = json.load(open("encoder.json"))["classes"]
+probabilities = torch.export.load("classifier.pt2").module()(pictures).softmax(dim=1)
+```
+""",
+}
 
 
-def export(trained: Trained, out: Location) -> None:
+def export(trained: Trained, out: Location, onnx: bool = False) -> None:
     """An earlier export at `out` stays whole until every file of this one is stored."""
-    store, settings = open_store(out), trained.run.settings
+    store, size = open_store(out), trained.preprocessing.image_size
     if (name := stray_file(store)) and MARK not in (read_if_present(store, PREPROCESSING) or b""):
         raise UsageError(f"{store.url} holds {name} and is not an export: choose a new or empty --out")
-    network, features, timm_arguments = trained.encoder
-    size = settings.image_size
-    preprocessing = {
-        "exported_by": "patchtrail",
-        "image_size": size,
-        "crop": "central square",
-        "interpolation": "bilinear",
-        "monochrome": settings.monochrome,
-        "mean": MEAN,
-        "std": STD,
-    }
-    weights = {name: value.clone().contiguous() for name, value in network.state_dict().items()}
-    example, program = torch.zeros(2, 3, size, size), io.BytesIO()
-    torch.export.save(
-        torch.export.export(network, (example,), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},)), program
+    files = files_of(trained) | (
+        {ONNX: as_onnx(trained.encoder.network, size, trained.backbone.timm_arguments == {})} if onnx else {}
     )
-    grey = ", make it grey on all three channels" * settings.monochrome
-    names = {name: _as_code(getattr(settings, name)) for name in ("encoder", "objective")}
-    card = CARD.format(**vars(settings) | names, features=features, step=trained.step, grey=grey, mean=MEAN, std=STD)
-    files = {
-        PREPROCESSING: json.dumps(preprocessing, indent=2).encode(),  # first, as it marks the folder
-        "model.safetensors": safetensors.torch.save(weights, {"format": "pt"}),
-        "encoder.pt2": program.getvalue(),
-        "README.md": (card + TIMM_CARD * (timm_arguments is not None)).encode(),
+    files |= {"encoder.pt2": as_program(trained.encoder.network, size)} | _for_timm(trained)
+    if trained.classes:
+        classifier = nn.Linear(trained.backbone.features, len(trained.classes)).requires_grad_(False)
+        classifier.load_state_dict(trained.classifier)
+        files[CLASSIFIER] = as_program(nn.Sequential(trained.backbone.network, classifier), size)
+    card = CARD.format(
+        name=as_code(trained.architecture.name),
+        features=trained.encoder.features,
+        history=trained.history,
+        size=size,
+        grey=", make it grey on all three channels" * trained.preprocessing.monochrome,
+        **trained.encoder.normalisation._asdict(),
+    )
+    files["README.md"] = (card + "".join(text for name, text in SECTIONS.items() if name in files)).encode()
+    store.patient().write_together(files, dropping=OPTIONAL - files.keys())
+
+
+def _for_timm(trained: Trained) -> dict[str, bytes]:
+    """A timm model has room for one linear layer at its end, so an output layer that is just that takes its place."""
+    arguments, layers = trained.backbone.timm_arguments, trained.output_layer.layers if trained.output_layer else []
+    if arguments is None or [(each["type"], each.get("bias")) for each in layers] not in ([], [("Linear", True)]):
+        return {}
+    network: Any = trained.fresh_backbone().network
+    if outputs := trained.encoder.features * bool(layers):
+        network.reset_classifier(outputs)
+        if type(network.get_classifier()) is not nn.Linear:
+            return {}
+        network.get_classifier().load_state_dict(part_of(trained.heads, layers[0]["path"]))
+    size = trained.preprocessing.image_size
+    data = {
+        "input_size": [3, size, size],
+        "interpolation": "bilinear",
+        "crop_pct": 1.0,
+        **trained.encoder.normalisation._asdict(),
     }
-    if timm_arguments is not None:
-        data = {"input_size": [3, size, size], "interpolation": "bilinear", "crop_pct": 1.0, "mean": MEAN, "std": STD}
-        config = {
-            "architecture": settings.encoder.partition(".")[0],
-            "num_classes": 0,
-            "num_features": features,
-            "model_args": timm_arguments,
-            "pretrained_cfg": data | {"num_classes": 0, "fixed_input_size": bool(timm_arguments)},
-        }
-        files[TIMM_CONFIG] = json.dumps(config, indent=2).encode()
-    store.patient().write_together(files, dropping={TIMM_CONFIG} - files.keys())
-
-
-def _as_code(name: str) -> str:
-    """A stranger's run may call its encoder anything. Percent-encoding leaves nothing that Markdown or HTML obeys."""
-    return f"`{quote(name, safe=':')}`"
+    config = {
+        "architecture": trained.architecture.name.partition(".")[0],
+        "num_classes": outputs,
+        "num_features": trained.backbone.features,
+        "model_args": arguments,
+        "pretrained_cfg": data | {"num_classes": outputs, "fixed_input_size": bool(arguments)},
+    }
+    return {TIMM_CONFIG: json.dumps(config, indent=2).encode(), WEIGHTS: as_file(network.state_dict())}

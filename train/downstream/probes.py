@@ -1,23 +1,15 @@
-"""Judge an encoder by how well simple classifiers do on its codes, beside two baselines that cost nothing."""
+"""Simple classifiers on an encoder's codes. Each says which of the test items it got right."""
 
 import itertools
-import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch.nn import functional
 
-from ...shards.base.errors import UsageError
 from ..augment import normalised
-from ..data.class_folders import ClassFolders
-from ..data.pictures import Preprocessing
-from .trained import Trained, encode
-
-log = logging.getLogger(__name__)
 
 NEIGHBOURS = 20
 ROWS_AT_ONCE = 1024
@@ -27,62 +19,13 @@ LINEAR_ITERATIONS = 100
 LINEAR_PRIOR = 30.0
 """The linear probe's L2 penalty, in units of one training picture's loss."""
 
-Coder = Callable[[torch.Tensor], torch.Tensor]
-"""From 8-bit pictures to their codes."""
-
 
 class LabelledCodes(NamedTuple):
     codes: torch.Tensor
     classes: list[str]
 
 
-def evaluate(trained: Trained, train_folder: Path, test_folder: Path) -> dict[str, Any]:
-    """Accuracies from 0 to 1."""
-    folders = [ClassFolders.scan(folder) for folder in (train_folder, test_folder)]
-    encoders: dict[str, Coder] = {
-        "trained": partial(encode, trained.encoder),
-        "untrained": partial(encode, trained.untrained()),
-        "pixels": pixels,
-    }
-    classes = trained.run.origin.classes
-    train = code_folder(folders[0], trained.preprocessing, encoders)
-    test = code_folder(folders[1], trained.preprocessing, encoders | ({"guess": trained.classify} if classes else {}))
-    known, asked = set(train["pixels"].classes), set(test["pixels"].classes)
-    if not known & asked:
-        raise UsageError(f"{train_folder} and {test_folder} share no class: give their subfolders the same names")
-    if asked - known:
-        log.warning("no training pictures of %s: its test pictures count as wrong", ", ".join(sorted(asked - known)))
-    if known - asked:
-        log.warning("no test pictures of %s", ", ".join(sorted(known - asked)))
-
-    scores = {
-        name: {"knn": knn(train[name], test[name]), "linear": linear(train[name], test[name])} for name in encoders
-    }
-    result = scores.pop("trained")
-    if classes:
-        if unseen := asked - set(classes):
-            log.warning("the run's classifier does not know %s", ", ".join(sorted(unseen)))
-        result["classifier"] = _accuracy([classes[number] for number in test["guess"].codes.tolist()], test["guess"])
-    return result | scores
-
-
-def code_folder(
-    folder: ClassFolders, preprocessing: Preprocessing, encoders: dict[str, Coder]
-) -> dict[str, LabelledCodes]:
-    """Each encoder's codes for the folder, from one reading of it. No picture outlasts its chunk."""
-    codes: dict[str, torch.Tensor] = {}
-    classes: list[str] = []
-    for pictures, names in folder.chunks(preprocessing):
-        for name, encoder in encoders.items():
-            chunk = encoder(pictures)
-            if name not in codes:  # small tensors kept among the large passing ones would stop those being reused
-                codes[name] = chunk.new_empty(len(folder.files), *chunk.shape[1:])
-            codes[name][len(classes) : len(classes) + len(chunk)] = chunk
-        classes += names
-    return {name: LabelledCodes(each[: len(classes)], classes) for name, each in codes.items()}
-
-
-def knn(train: LabelledCodes, test: LabelledCodes) -> float:
+def knn(train: LabelledCodes, test: LabelledCodes) -> np.ndarray:
     """A vote of the nearest by cosine; a tie goes to the nearer. Small classes get fewer neighbours."""
     names, targets = _numbered(train)
     sizes = sorted(Counter(train.classes).values())
@@ -99,10 +42,10 @@ def knn(train: LabelledCodes, test: LabelledCodes) -> float:
             1, nearest, weights.expand_as(nearest)
         )
         guesses += votes.argmax(dim=1).tolist()
-    return _accuracy([names[number] for number in guesses], test)
+    return hits([names[number] for number in guesses], test)
 
 
-def linear(train: LabelledCodes, test: LabelledCodes) -> float:
+def linear(train: LabelledCodes, test: LabelledCodes) -> np.ndarray:
     """Logistic regression on centred codes of unit mean variance."""
     names, targets = _numbered(train)
     count, features = train.codes.shape
@@ -131,7 +74,7 @@ def linear(train: LabelledCodes, test: LabelledCodes) -> float:
         return total
 
     optimiser.step(loss)
-    return _accuracy([names[number] for rows in logits(test.codes) for number in rows.argmax(dim=1).tolist()], test)
+    return hits([names[number] for rows in logits(test.codes) for number in rows.argmax(dim=1).tolist()], test)
 
 
 def _in_floats(codes: torch.Tensor) -> Iterator[torch.Tensor]:
@@ -149,5 +92,5 @@ def _numbered(coded: LabelledCodes) -> tuple[list[str], torch.Tensor]:
     return list(numbers), torch.tensor([numbers[name] for name in coded.classes])
 
 
-def _accuracy(guesses: list[str], test: LabelledCodes) -> float:
-    return sum(guess == truth for guess, truth in zip(guesses, test.classes)) / len(guesses)
+def hits(guesses: list[str], test: LabelledCodes) -> np.ndarray:
+    return np.array([guess == truth for guess, truth in zip(guesses, test.classes)])

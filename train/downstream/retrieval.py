@@ -13,13 +13,13 @@ BANDS = 4
 
 
 def average_precisions(codes: torch.Tensor, identities: torch.Tensor, times: torch.Tensor) -> list[float]:
-    """Each picture ranks, by cosine, those far enough away in time. One with no match among them is left out."""
+    """Each picture ranks, by cosine, those far enough away in time. One with no match among them gets NaN."""
     points, precisions = functional.normalize(codes.float(), dim=1), []
     for rows in torch.arange(len(points)).split(QUERIES_AT_ONCE):
         apart = (times[rows, None] - times).abs() >= APART_SECONDS - 1e-6
         order = (points[rows] @ points.T).masked_fill(~apart, -2).argsort(dim=1, descending=True, stable=True)
         hits = ((identities[rows, None] == identities) & apart).gather(1, order)
-        hits = hits[hits.any(dim=1)].double()
+        hits = hits.double()
         precisions += (
             (hits * hits.cumsum(dim=1) / torch.arange(1, len(points) + 1)).sum(dim=1) / hits.sum(dim=1)
         ).tolist()

@@ -10,15 +10,24 @@ from .base import Encoder
 from .small import LAYOUTS
 
 
-def timm_encoder(name: str, image_size: int) -> Encoder:
+def timm_architecture(name: str) -> str:
+    """`name` without the tag of its weights. Only listed names pass, since timm would fetch `hf-hub:...`."""
     import timm
 
-    # Only listed names: timm would fetch `hf-hub:...`, and a run's config may come from a stranger.
     architecture = name.partition(".")[0]
+    if name.startswith("timm:"):
+        raise UsageError(f"{name} names published weights: give it as --init")
     if ":" in name or not timm.is_model(architecture):
         near = difflib.get_close_matches(name, [*LAYOUTS, "small-subject", *timm.list_models()], 3)
         hint = f"did you mean {' or '.join(near)}?" if near else "choose `small` or a timm name such as resnet18"
         raise UsageError(f"there is no encoder {name!r}: {hint}")
+    return architecture
+
+
+def timm_encoder(name: str, image_size: int) -> Encoder:
+    import timm
+
+    architecture = timm_architecture(name)
     usual = timm.get_pretrained_cfg(architecture)
     arguments: dict[str, Any] = {"img_size": image_size} if usual and usual.fixed_input_size else {}
     try:

@@ -45,14 +45,21 @@ class OutputLayer:
     def outputs(self, features: int) -> int:
         return self._empty()(torch.empty(2, features, device="meta")).shape[1]
 
+    def stored_apart(self, tensors: dict[str, torch.Tensor]) -> tuple[Self, dict[str, torch.Tensor]]:
+        """Its weights among a checkpoint's, under names that owe nothing to the objective."""
+        layers, weights = [], {}
+        for place, (layer, described) in enumerate(zip(self._empty(), self.layers)):
+            layers.append(described | {"path": (path := f"output_layer.{place}")})
+            weights |= {f"{path}.{name}": tensors[f"{described['path']}.{name}"] for name in layer.state_dict()}
+        return type(self)(layers), weights
+
     def appended_to(self, encoder: Encoder, tensors: dict[str, torch.Tensor]) -> Encoder:
-        """`tensors` are a checkpoint's."""
         layers = self._empty()
         for layer, described in zip(layers, self.layers):
             state = {name: tensors[f"{described['path']}.{name}"] for name in layer.state_dict()}
             layer.load_state_dict({name: each.float() for name, each in state.items()}, assign=True)
         network = nn.Sequential(encoder.network, layers).eval().requires_grad_(False)
-        return Encoder(network, self.outputs(encoder.features), None)
+        return Encoder(network, self.outputs(encoder.features), None, encoder.normalisation)
 
     def _empty(self) -> nn.Sequential:
         kinds = {kind.__name__: kind for kind in ARGUMENTS}

@@ -8,7 +8,7 @@ from torch import nn
 
 from ...shards.format.records import Stream
 from ...shards.reading.feed import Views
-from ..augment import Augment
+from ..augment import IMAGENET, Augment, Normalisation
 
 Network = Callable[[torch.Tensor], torch.Tensor]
 
@@ -42,6 +42,8 @@ class Samples:
 
     Each rank runs the function on its own pictures, and the results are gathered with their gradients.
     """
+    normalisation: Normalisation = IMAGENET
+    """The `mean` and `std` that the pictures are normalised with, which are the encoder's own."""
 
 
 class Objective(nn.Module):

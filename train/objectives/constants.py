@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_origin, get_type_hin
 
 from ...shards.base.errors import UsageError
 from ...shards.base.values import alternatives, as_type, in_words
+from ..pretrained.trained import Trained
 from .base import Objective
 
 PLAIN_TYPES = (bool, int, float, str, NoneType)
@@ -37,20 +38,22 @@ class Constant(NamedTuple):
 
     @property
     def choices(self) -> str:
+        if self.hint is Trained:
+            return "a run, an export or timm:NAME"
         return in_words(self.hint) + (" from {:g} to {:g}".format(*self.bounds) if self.bounds else "")
 
     def checked(self, value: Any) -> Any:
         if type(value) is type(self.default) and value == self.default:
             return value  # the author's own value is right, whatever the annotation says
         with contextlib.suppress(UsageError):
-            typed = as_type(self.name, value, self.hint)
+            typed = as_type(self.name, value, str if self.hint is Trained else self.hint)
             if not self.bounds or self.bounds.lowest <= typed <= self.bounds.highest:
                 return typed
         raise UsageError(f"--set {self.name} is {value}: choose {self.choices}")
 
 
 def constants_of(objective: type[Objective]) -> dict[str, Constant]:
-    """The arguments after `features` that hold a number, a truth value or text. Any others are the class's own."""
+    """The arguments after `features` that hold a number, a truth value, text or an encoder."""
     hints = {}
     with contextlib.suppress(NameError, TypeError):  # an annotation may name what only a type checker imports
         hints = get_type_hints(objective.__init__, include_extras=True)
@@ -59,7 +62,9 @@ def constants_of(objective: type[Objective]) -> dict[str, Constant]:
         hint = hints.get(each.name, int | float if type(each.default) is int else type(each.default))
         hint = hint | None if each.default is None and hint in PLAIN_TYPES[:-1] else hint  # as in `size: int = None`
         named = each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
-        plain = all(kind in PLAIN_TYPES or get_origin(kind) is Literal for kind in alternatives(hint))
+        plain = hint is Trained or all(
+            kind in PLAIN_TYPES or get_origin(kind) is Literal for kind in alternatives(hint)
+        )
         if named and plain and hint is not NoneType and (each.default is REQUIRED or type(each.default) in PLAIN_TYPES):
             constants[each.name] = Constant(each.name, hint, each.default)
     return constants

@@ -1,5 +1,6 @@
 """Checkpoints: one safetensors file each, whole or absent, with a checksum. Loading one runs no code."""
 
+import contextlib
 import logging
 import re
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import NamedTuple
 
 import safetensors.torch
 import torch
-import xxhash
 from torch import nn
 
 from ...shards.base.errors import UsageError
+from ...shards.storage import read_if_present
 from ...shards.storage.disk import DiskStore
 from ...shards.storage.store import is_staging
+from ..tensors import Tensors, copied, digest_of, part_of
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +22,8 @@ FOLDER = "checkpoints"
 KEPT = 3
 NAME = re.compile(rf"{FOLDER}/step-(\d+)\.safetensors")
 
-Tensors = dict[str, torch.Tensor]
+BEST = "best"
+BEST_FILE = f"{BEST}/checkpoint.safetensors"
 
 
 class Checkpoint(NamedTuple):
@@ -32,7 +35,7 @@ class Checkpoint(NamedTuple):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": value for name, value in state.items()}
         tensors |= {"step": torch.tensor(step), "damaged": torch.tensor(damaged)}
-        return cls({name: value.to("cpu", copy=True).contiguous() for name, value in tensors.items()})
+        return cls(copied(tensors))
 
     @property
     def step(self) -> int:
@@ -42,13 +45,8 @@ class Checkpoint(NamedTuple):
     def damaged(self) -> int:
         return int(self.tensors["damaged"])
 
-    @property
-    def checksum(self) -> str:
-        return bytes(_checksum(self.tensors).tolist()).hex()
-
     def part(self, prefix: str) -> Tensors:
-        """The state of one submodule, such as `encoder`."""
-        return {name[len(prefix) + 1 :]: value for name, value in self.tensors.items() if name.startswith(f"{prefix}.")}
+        return part_of(self.tensors, prefix)
 
     def restore(self, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         wanted = model.state_dict()
@@ -71,8 +69,7 @@ class Checkpoint(NamedTuple):
 
 def save(run: Path, checkpoint: Checkpoint) -> None:
     store = DiskStore(run)
-    content = safetensors.torch.save(checkpoint.tensors | {"checksum": _checksum(checkpoint.tensors)})
-    store.write(f"{FOLDER}/step-{checkpoint.step:09d}.safetensors", content)
+    store.write(f"{FOLDER}/step-{checkpoint.step:09d}.safetensors", _sealed(checkpoint.tensors))
     # Any later ones are damaged, or the run would have gone on from them. They must not crowd this one out.
     older = [name for step, name in _stored(store) if step <= checkpoint.step]
     store.delete(older[KEPT:] + [entry.name for entry in store.entries(FOLDER) if is_staging(entry.name)])
@@ -82,15 +79,24 @@ def latest(run: Path, quiet: bool = False) -> Checkpoint | None:
     """The newest whole checkpoint."""
     store = DiskStore(run)
     for _, name in _stored(store):
-        try:
-            tensors = safetensors.torch.load(store.read(name))
-            if torch.equal(tensors.pop("checksum"), _checksum(tensors)):
-                return Checkpoint(tensors)
-        except (safetensors.SafetensorError, KeyError):
-            pass
+        if checkpoint := _unsealed(store.read(name)):
+            return checkpoint
         if not quiet:
             log.warning("%s is damaged: falling back to the checkpoint before it", run / name)
     return None
+
+
+def best(run: Path) -> Checkpoint | None:
+    return _unsealed(read_if_present(DiskStore(run), BEST_FILE) or b"")
+
+
+def keep_if_best(run: Path, checkpoint: Checkpoint, score: float, probe: str) -> None:
+    """`probe` says what was scored, since another probe's scores cannot be compared with this one's."""
+    marks = {"probe": torch.tensor(list(probe.encode())), "score": torch.tensor(score, dtype=torch.float64)}
+    kept = best(run) if checkpoint.step else None
+    if not kept or not torch.equal(kept.tensors["probe"], marks["probe"]) or score >= kept.tensors["score"]:
+        weights = {name: value for name, value in checkpoint.tensors.items() if not name.startswith("optimiser.")}
+        DiskStore(run).write(BEST_FILE, _sealed(weights | marks))
 
 
 def _stored(store: DiskStore) -> list[tuple[int, str]]:
@@ -98,9 +104,13 @@ def _stored(store: DiskStore) -> list[tuple[int, str]]:
     return sorted(((int(match[1]), match[0]) for match in matches), reverse=True)
 
 
-def _checksum(tensors: Tensors) -> torch.Tensor:
-    digest = xxhash.xxh3_128()
-    for name, value in sorted(tensors.items()):
-        digest.update(f"{name} {value.dtype} {tuple(value.shape)}".encode())
-        digest.update(value.reshape(-1).view(torch.uint8).numpy().data)
-    return torch.tensor(list(digest.digest()), dtype=torch.uint8)
+def _sealed(tensors: Tensors) -> bytes:
+    return safetensors.torch.save(tensors | {"checksum": torch.tensor(list(digest_of(tensors)), dtype=torch.uint8)})
+
+
+def _unsealed(content: bytes) -> Checkpoint | None:
+    with contextlib.suppress(safetensors.SafetensorError, KeyError):
+        tensors = safetensors.torch.load(content)
+        if tensors.pop("checksum").tolist() == list(digest_of(tensors)):
+            return Checkpoint(tensors)
+    return None

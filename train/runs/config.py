@@ -11,11 +11,12 @@ import tomli_w
 from ...shards.base.errors import UsageError
 from ...shards.base.settings import require_unchanged
 from ...shards.base.text import storable
-from ...shards.base.values import from_stored
+from ...shards.base.values import from_stored, is_a
 from ...shards.corpus import Corpus
 from ...shards.storage import is_url, local_path, read_if_present
 from ...shards.storage.disk import DiskStore
 from ...shards.storage.store import Location
+from ..encoders import Architecture
 from ..encoders.output_layer import OutputLayer
 from ..settings import FREE_TO_CHANGE, TrainSettings
 from . import checkpoints
@@ -58,6 +59,10 @@ class Run:
     output_layer: OutputLayer | None = None
     corpus_moved_to: str = ""
     """Where the corpus was last read, if that is not where it was at first."""
+    inherited: Architecture | None = None
+    """That of the encoder which it started from, if any."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """The checksum of each encoder that it holds a copy of, by the copy's name."""
 
     @classmethod
     def open(cls, location: Location) -> Self:
@@ -83,11 +88,14 @@ class Run:
             origin, moved_to = from_stored(Origin, config.pop("origin")), str(config.pop("corpus_moved_to", ""))
             layers = config.pop("output_layer", None)
             output_layer = from_stored(OutputLayer, {"layers": layers}) if layers else None
+            inherited = from_stored(Architecture, config.pop("inherited")) if "inherited" in config else None
+            if not is_a(copies := config.pop("copies", {}), dict[str, str]):
+                raise TypeError("copies should be a table of text")
             if absent := [
                 each.name for each in fields(TrainSettings) if each.name not in config and each.default is not None
             ]:
                 raise TypeError(f"it lacks {absent[0]}")
-            return cls(folder, from_stored(TrainSettings, config), origin, output_layer, moved_to)
+            return cls(folder, from_stored(TrainSettings, config), origin, output_layer, moved_to, inherited, copies)
         except (ValueError, KeyError, TypeError) as error:
             raise _damaged(folder, str(error)) from error
 
@@ -95,6 +103,10 @@ class Run:
     def begun(self) -> bool:
         """Until it is, its settings may change, as after a batch too large for the GPU."""
         return (self.folder / checkpoints.FOLDER).exists() or has_metrics(self.folder)
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.inherited or Architecture(self.settings.encoder, self.settings.image_size)
 
     @property
     def corpus(self) -> str:
@@ -118,6 +130,8 @@ class Run:
         config["set"] = _storable(self.settings.set)
         config |= {"output_layer": self.output_layer.layers} if self.output_layer else {}
         config |= {"corpus_moved_to": self.corpus_moved_to} if self.corpus_moved_to else {}
+        config |= {"inherited": asdict(self.inherited)} if self.inherited else {}
+        config |= {"copies": self.copies} if self.copies else {}
         DiskStore(self.folder).write(CONFIG, tomli_w.dumps(config).encode())
 
 

@@ -26,13 +26,14 @@ def read_metrics(run: Path) -> list[dict[str, Any]]:
 
 
 def has_metrics(run: Path) -> bool:
-    return any(_parsed(_whole_lines(run / METRICS).splitlines()))
+    """Of any step. A probe's line for the start does not count."""
+    return any(line["step"] for line in _parsed(_whole_lines(run / METRICS).splitlines()))
 
 
 class MetricsLog:
     def __init__(self, run: Path) -> None:
-        whole = _whole_lines(run / METRICS)
-        self._last_step = next((line["step"] for line in _parsed(reversed(whole.splitlines()))), 0)
+        whole = _whole_lines(run / METRICS) if has_metrics(run) else b""
+        self._last_step = next((line["step"] for line in _parsed(reversed(whole.splitlines()))), -1)
         self._file = (run / METRICS).open("ab")
         self._file.truncate(len(whole))
         events = str(run / EVENTS)

@@ -64,6 +64,14 @@ class Monitor:
         arrived = torch.cuda.current_stream().record_event() if loss.is_cuda else None
         self._in_transit.append(Reading(step, on_host | more, values, arrived))
 
+    def add(self, step: int, values: dict[str, float]) -> None:
+        """To the step's line if it has one, and else as a line of their own. This waits for the GPU."""
+        if logged := bool(self._in_transit) and self._in_transit[-1].step == step:
+            self._in_transit[-1].on_host.update(values)
+        self.collect(wait=True)
+        if self._metrics and values and not logged:
+            self._metrics.write(step, values)
+
     def collect(self, wait: bool = False) -> None:
         """Write the readings that have reached the host. Raises if any loss so far was not finite."""
         while self._in_transit:

@@ -9,9 +9,18 @@ from ...shards.base.settings import require_readable_format
 
 FORMAT = 2
 
+FORMAT_1_SETTINGS = {
+    "sync_batch_norm": False,
+    "init": "",
+    "freeze": False,
+    "freeze_first": 0.0,
+    "freeze_batch_norm": False,
+    "stay_close": 0.0,
+    "probe": "",
+}
 NO_SUBJECTS = {"far": False, "skip_own_subject": False}
 FORMAT_1_CONSTANTS: dict[str, dict[str, Any]] = {
-    "info-nce": {"temperature": 0.2, **NO_SUBJECTS, "projection": True, "whiten": 0.0},
+    "info-nce": {"temperature": 0.2, **NO_SUBJECTS, "within_video": False, "projection": True, "whiten": 0.0},
     "wang-gupta": {"margin": 0.5, "negatives": 4, "hard_negatives": 2, "hard_from": 0.25, **NO_SUBJECTS},
     "stavens-thrun": {"margin": 1.4, **NO_SUBJECTS},
     "temporal-context": {"margin": 1.0, "other_clips": 7},
@@ -40,5 +49,5 @@ def upgrade_config(config: dict[str, Any], place: str) -> dict[str, Any]:
     require_readable_format(stored_format, FORMAT, place)
     if stored_format < 2:
         config["set"] = dict(FORMAT_1_CONSTANTS.get(config["objective"], {}))
-        config["sync_batch_norm"] = False
+        config |= FORMAT_1_SETTINGS
     return config

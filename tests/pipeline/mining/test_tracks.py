@@ -11,7 +11,7 @@ from patchtrail.pipeline.settings import BuildSettings
 from patchtrail.shards.format.records import Sample
 from patchtrail.tools.benchmarks.crowds import CrowdScores
 from patchtrail.tools.benchmarks.tracks import triplets_in
-from patchtrail.tools.identity.sequences import find_sequences
+from patchtrail.tools.evaluation.sequences import find_sequences
 from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.tools.synthetic.video_file import write_video
 

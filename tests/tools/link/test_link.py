@@ -31,7 +31,7 @@ def joined(*subjects):
 
 
 def test_a_thing_is_joined_across_gaps_by_its_look():
-    assert joined((0, 0, 0), (1, 0, 12), (1, 4, 0), (0, 4, 12), (0, 7, 12)) == [0, 1, 1, 0, 0]
+    assert joined((0, 0, 0), (1, 0, 12), (1, 3.5, 0), (0, 3.5, 12), (0, 7, 12)) == [0, 1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_twins_are_not_joined_if_seen_at_once_too_far_apart_too_late_or_in_anoth
 
 
 def test_of_two_twins_only_one_goes_on_as_a_later_subject():
-    first, second, later = joined((0, 0, 0), (0, 0, 12), (0, 4, 6))
+    first, second, later = joined((0, 0, 0), (0, 0, 12), (0, 3.5, 6))
     assert first != second and later in (first, second)
 
 
@@ -51,9 +51,9 @@ SCENE = Scene(4, seconds=9, size=(400, 224), things=3)
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory, patchtrail, videos):
-    """A corpus of two generations and a run. In one video the things vanish for a second and a half."""
+    """A corpus of two generations and a run. In one video the things vanish for over a second."""
     folder, empty = tmp_path_factory.mktemp("link"), Scene(4, size=SCENE.size, things=0).frame(0)
-    write_video(folder / "gap.mp4", (empty if 40 <= n < 55 else frame for n, frame in enumerate(SCENE.frames(10))), 10)
+    write_video(folder / "gap.mp4", (empty if 40 <= n < 52 else frame for n, frame in enumerate(SCENE.frames(10))), 10)
     for video in (folder / "gap.mp4", videos / "0.mp4"):
         patchtrail(
             "build", video, "--out", folder / "corpus", "--workers", 0, "--patch-size", 32, "--clip-size", 16

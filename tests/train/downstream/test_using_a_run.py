@@ -24,20 +24,6 @@ from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.train.data.pictures import Preprocessing
 from patchtrail.train.downstream.probes import LabelledCodes, knn, linear
 
-COLOURS = {"red": (200, 40, 40), "green": (40, 200, 40), "blue": (40, 40, 200)}
-
-
-@pytest.fixture(scope="module")
-def labelled(tmp_path_factory):
-    folder, rng = tmp_path_factory.mktemp("labelled"), np.random.default_rng(0)
-    for side in ("train", "test"):
-        for name, colour in COLOURS.items():
-            (folder / side / name).mkdir(parents=True)
-            for number, suffix in enumerate(("png", "JPG", "webp", "png")):
-                pixels = rng.normal(colour, 12, (20 + 9 * number, 30, 3)).clip(0, 255).astype(np.uint8)
-                Image.fromarray(pixels).save(folder / side / name / f"{number}.{suffix}")
-    return folder
-
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, patchtrail, corpus, labelled):
@@ -52,6 +38,7 @@ def test_eval_scores_the_probes_the_classifier_and_both_baselines(run, labelled,
         patchtrail("eval", run, "--train", labelled / "train", "--test", labelled / "test", "--json").ok().out
     )
     perfect = {"knn": 1, "linear": 1}
+    assert scores.pop("intervals")["knn"] == pytest.approx([0.815, 1], abs=0.02)  # Jeffreys' for 12 of 12
     assert scores == perfect | {"encoder": str(run), "classifier": 1, "untrained": perfect, "pixels": perfect}
 
 
@@ -75,9 +62,9 @@ def test_knn_is_a_vote_of_twenty_by_cosine_and_the_linear_probe_separates(monkey
     for code, truth in zip(*test):
         nearest = [train.classes[i] for i in torch.cosine_similarity(code, train.codes).argsort(descending=True)[:20]]
         right += max(nearest, key=nearest.count) == truth
-    assert knn(train, test) == right / 60
+    assert knn(train, test).mean() == right / 60
     by_sign = [LabelledCodes(each.codes, ["ab"[int(x > 1)] for x in each.codes[:, 0]]) for each in (train, test)]
-    assert linear(*by_sign) > 0.9
+    assert linear(*by_sign).mean() > 0.9
 
 
 def test_pictures_as_people_have_them_read_as_they_look(tmp_path):
@@ -181,7 +168,7 @@ def test_embed_leaves_out_a_video_that_keeps_killing_it(run, videos, patchtrail,
 
 
 def test_embed_uses_no_part_that_is_damaged_or_of_other_work(run, videos, patchtrail, tmp_path, monkeypatch):
-    monkeypatch.setattr("patchtrail.tools.embed.PART_SECONDS", 0)
+    monkeypatch.setattr("patchtrail.tools.embed.job.PART_SECONDS", 0)
     monkeypatch.setattr("patchtrail.tools.embed.parts.Parts.clear", lambda self: None)
     command, out = (
         ("embed", run, videos / "0.mp4", videos / "1.mp4", "--out", tmp_path / "e.parquet"),
@@ -211,8 +198,11 @@ def test_an_export_that_meets_a_full_disk_leaves_the_old_one_or_the_new(run, cor
         patchtrail("export", run, "--out", out).refused("No space left", code=1)
         if contents(out) != old:
             break
-    assert failing == 4 and set(contents(out)) == set(old) - {"config.json"}
-    assert all(content != old[name] for name, content in contents(out).items() if name != "preprocessing.json")
+    assert set(contents(out)) == set(old) - {"config.json"} | {"heads.safetensors", "classifier.pt2"}
+    assert failing == len(contents(out))
+    assert all(
+        content != old[name] for name, content in contents(out).items() if name in old.keys() - {"preprocessing.json"}
+    )
 
 
 def test_names_stay_text_in_the_model_card(corpus, patchtrail, tmp_path):
@@ -220,12 +210,12 @@ def test_names_stay_text_in_the_model_card(corpus, patchtrail, tmp_path):
     patchtrail("train", corpus, "--out", tmp_path / "run", *options).ok()
     patchtrail("export", tmp_path / "run", "--out", tmp_path / "export").ok()
     title = (tmp_path / "export/README.md").read_text().splitlines()[0]
-    assert title == "# `test_resnet.%60%3Cimg%20src%3Dx%3E%0A%23%20%5Ba%5D%28b%29`, trained on unlabelled video"
+    assert title == "# `test_resnet.%60%3Cimg%20src%3Dx%3E%0A%23%20%5Ba%5D%28b%29`"
 
 
 STRANGER = """
-import json, sys
-import numpy as np, timm, torch
+import json, os, sys
+import numpy as np, onnxruntime, timm, torch
 from PIL import Image, ImageOps
 results = []
 for folder in sys.argv[2:]:
@@ -236,6 +226,13 @@ for folder in sys.argv[2:]:
     if timm.is_model(folder.rpartition("/")[2]):
         encoders.append(timm.create_model(f"local-dir:{folder}", pretrained=True).eval())
     results.append([encoder(pictures.repeat(n, 1, 1, 1))[0].tolist() for encoder in encoders for n in (1, 3)])
+    if "vit" not in folder:
+        for size in [(50, 77), (24, 24), (224, 130)]:
+            assert encoders[0](torch.zeros(1, 3, *size)).shape == (1, len(results[-1][0]))
+    if os.path.exists(f"{folder}/encoder.onnx"):
+        session = onnxruntime.InferenceSession(f"{folder}/encoder.onnx")
+        for n in (1, 5):
+            results[-1].append(session.run(None, {"pictures": pictures.repeat(n, 1, 1, 1).numpy()})[0][0].tolist())
 assert not any(name.startswith("patchtrail") for name in sys.modules)
 print(json.dumps(results))
 """
@@ -249,13 +246,14 @@ def test_exports_give_the_same_embeddings_with_none_of_our_code(corpus, labelled
     )
     for encoder in encoders:
         run, options = tmp_path / f"{encoder}-run", ("--encoder", encoder, "--image-size", 32, "--steps", 2)
-        patchtrail("train", corpus, "--out", run, "--objective", "info-nce", *TINY, *options).ok()
-        patchtrail("export", run, "--out", tmp_path / encoder).ok()
+        whitened = ["--set", "whiten=1"] * (encoder in ("small-subject", "resnet10t"))
+        patchtrail("train", corpus, "--out", run, "--objective", "info-nce", *TINY, *options, *whitened).ok()
+        patchtrail("export", run, "--out", tmp_path / encoder, *["--onnx"] * (encoder != "small")).ok()
         patchtrail("embed", run, picture, "--out", run / "e.parquet").ok()
         expected.append(pq.read_table(run / "e.parquet")["embedding"][0].as_py())
         assert "info-nce" in (tmp_path / encoder / "README.md").read_text()
     found = json.loads(finished(sys.executable, "-c", STRANGER, picture, *(tmp_path / each for each in encoders)))
-    assert [len(each) for each in found] == [2, 2, 2, 4, 4]
+    assert [len(each) for each in found] == [2, 4, 4, 6, 6]
     for ours, theirs in zip(expected, found):
         assert np.allclose(theirs, ours, atol=1e-2 if torch.cuda.is_available() else 1e-4)
     patchtrail("export", run, "--out", run).refused("not an export")

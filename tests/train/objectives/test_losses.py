@@ -1,5 +1,6 @@
 """Each loss against a naive loop over its formula."""
 
+import cmath
 import dataclasses
 import math
 from itertools import pairwise, permutations, product
@@ -7,8 +8,11 @@ from statistics import mean
 
 import pytest
 import torch
+from encoders import make, teacher
+from torch import nn
 
 from patchtrail.train import Samples
+from patchtrail.train.augment import MEAN, STD
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.objectives.constants import constants_of
 from patchtrail.train.objectives.slowness import mobahi
@@ -28,11 +32,13 @@ def case(name, views, videos=None, progress=1.0, **constants):
     codes = torch.randn(COUNT, 1, FEATURES) + 0.7 * torch.randn(COUNT, views, FEATURES)
     pictures, sounds = torch.randn(COUNT, views, 3, 16, 16), torch.randn(COUNT, 4000)
     videos = torch.arange(COUNT * views).view(COUNT, views) if videos is None else videos
-    return (
-        find_objective(name)(FEATURES, **constants).requires_grad_(False),
-        codes,
-        Samples(videos, progress, lambda side: pictures, lambda: sounds),
-    )
+    objective = make(name, FEATURES, **constants).requires_grad_(False)
+    objective.before_training(nn.Sequential(nn.Flatten(), nn.Linear(3 * 16 * 16, FEATURES)))
+
+    def encode(network):
+        return network(pictures.flatten(end_dim=1)).unflatten(0, (COUNT, views))
+
+    return objective, codes, Samples(videos, progress, lambda side: pictures, lambda: sounds, encode=encode)
 
 
 def close(found, expected):
@@ -166,6 +172,76 @@ def test_whitening_makes_the_differences_within_pairs_round():
     )
 
 
+def test_info_nce_within_videos():
+    videos = (torch.arange(COUNT) // 4)[:, None].repeat(1, 2)
+    objective, codes, samples = case("info-nce", 2, videos, within_video=True, projection=False)
+    views = list(product(ROWS, (0, 1)))
+    weights = {
+        (u, v): math.exp(cosine(codes[u], codes[v]) / 0.2) for u, v in permutations(views, 2) if videos[u] == videos[v]
+    }
+    terms = [-math.log(weights[u, (u[0], 1 - u[1])] / sum(weights.get((u, v), 0) for v in views)) for u in views]
+    assert close(objective(codes, samples), mean(terms))
+
+
+def test_dino_and_its_moving_averages():
+    objective, codes, samples = case(
+        "dino", 2, prototypes=5, temperature=0.2, teacher_temperature=0.05, momentum=0.6, centre_momentum=0.75
+    )
+    objective.centre += (centre := torch.randn(5) / 20)
+    objective.teacher_head.prototypes += 0.1
+
+    def cosines(head, codes):
+        return torch.tensor(
+            [[[cosine(point, each) for each in head.prototypes] for point in pair] for pair in head.projection(codes)]
+        )
+
+    student, taught = cosines(objective.head, codes), cosines(objective.teacher_head, samples.encode(objective.teacher))
+    terms = []
+    for i, view in product(ROWS, (0, 1)):
+        target, guess = ((taught[i, view] - centre) / 0.05).exp(), (student[i, 1 - view] / 0.2).exp()
+        terms.append(-sum(float(p / target.sum()) * math.log(q / guess.sum()) for p, q in zip(target, guess)))
+    assert close(objective(codes, samples), mean(terms))
+    torch.testing.assert_close(objective.centre, 0.75 * centre + 0.25 * taught.mean(dim=(0, 1)))
+    encoder, before = (
+        nn.Sequential(nn.Flatten(), nn.Linear(768, FEATURES)).requires_grad_(False),
+        objective.teacher[1].bias.clone(),
+    )
+    objective.after_step(encoder, 0.5)  # halfway, the momentum is halfway to 1
+    torch.testing.assert_close(objective.teacher[1].bias, 0.8 * before + 0.2 * encoder[1].bias)
+    torch.testing.assert_close(objective.teacher_head.prototypes, objective.head.prototypes + 0.08)
+
+
+def test_lejepa():
+    objective, codes, samples = case("lejepa", 2, directions=3, outputs=4)
+    points = objective.head(codes)
+    torch.manual_seed(1)
+    directions, knots = torch.randn(4, 3).T, [3 * step / 16 for step in range(-16, 17)]
+
+    def misfit(numbers):
+        gaps = [
+            abs(sum(cmath.exp(1j * t * x) for x in numbers) / COUNT - math.exp(-t * t / 2)) ** 2 * math.exp(-t * t / 2)
+            for t in knots
+        ]
+        return COUNT * sum(3 / 16 * (one + other) / 2 for one, other in pairwise(gaps))
+
+    tests = mean(misfit((points[:, view] @ each / each.norm()).tolist()) for view in (0, 1) for each in directions)
+    scatter = mean(float(x) ** 2 for pair in points for point in pair for x in point - (pair[0] + pair[1]) / 2)
+    torch.manual_seed(1)
+    assert close(objective(codes, samples), 0.98 * scatter + 0.02 * tests)
+
+
+@pytest.mark.parametrize("along_track", [True, False])
+def test_distill_shows_the_teacher_its_own_normalisation(along_track):
+    objective, codes, samples = case("distill", 2, along_track=along_track)
+    pixels = samples.pictures(16).movedim(2, 4) * torch.tensor(STD) + torch.tensor(MEAN)
+    taught = [teacher().encoder.network(2 * pair.movedim(3, 1) - 1) for pair in pixels]
+    guesses = objective.head(codes.flatten(end_dim=1)).view(COUNT, 2, -1)
+    targets = [[sum(each / each.norm() for each in pair)] * 2 if along_track else pair for pair in taught]
+    assert close(
+        objective(codes, samples), 1 - mean(cosine(guesses[i, v], targets[i][v]) for i, v in product(ROWS, (0, 1)))
+    )
+
+
 def test_audio_visual():
     objective, codes, samples = case("audio-visual", 2)
     weights = (objective.agreement(codes, samples.sounds()) / 0.2).exp()
@@ -247,18 +323,18 @@ def test_the_lstm_autoencoder_never_sees_the_future_that_it_draws():
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_identical_still_samples_give_finite_gradients(name):
-    views = find_objective(name)(FEATURES).views
+    views = make(name, FEATURES).views
     objective, codes, samples = case(name, 4 if views == "all" else views if isinstance(views, int) else len(views))
     codes = torch.ones_like(codes, requires_grad=True)
     objective(codes, samples).backward()
     assert codes.grad.isfinite().all()
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in ("dino", "distill")])  # see their own tests
 def test_each_constant_changes_the_loss(name):
     def loss(**constants):
         torch.manual_seed(0)
-        views = find_objective(name)(FEATURES, **constants).views
+        views = make(name, FEATURES, **constants).views
         views = 4 if views == "all" else views if isinstance(views, int) else len(views)
         objective, codes, samples = case(name, views, progress=0.3, **constants)
         return float(objective(codes / 4, samples))

@@ -5,7 +5,9 @@ import shutil
 import tomllib
 
 import pytest
+import torch
 from corpora import contents, damage, make_corpus
+from encoders import embedded
 from processes import ROOT
 from runs import checkpoints, logged
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -14,6 +16,8 @@ from wide_objectives import NAMES
 
 from patchtrail.train.loop import learning_rate
 from patchtrail.train.objectives import BUILT_IN
+from patchtrail.train.objectives.non_contrastive.dino import Head
+from patchtrail.train.objectives.parts.projection import Projection
 from patchtrail.train.runs.metrics import read_metrics
 
 
@@ -27,7 +31,7 @@ def rewind(run, step):
     return "".join(lines[: step + 1])
 
 
-@pytest.mark.parametrize("objective", [*BUILT_IN, *NAMES])
+@pytest.mark.parametrize("objective", [name for name in (*BUILT_IN, *NAMES) if name != "distill"])  # it needs a teacher
 def test_each_objective_goes_on_exactly_from_a_checkpoint(train, run, patchtrail, corpus, objective):
     assert re.search(r"decoder: \w+; device: ", train("--checkpoint-every", 2, objective=objective).ok().err)
     unbroken, weights = logged(run), checkpoints(run)[-1].read_bytes()
@@ -41,6 +45,55 @@ def test_each_objective_goes_on_exactly_from_a_checkpoint(train, run, patchtrail
 def test_the_loss_falls_without_collapse(train, run, objective):
     train("--batch-size", 16, objective=objective, steps=90).ok()
     assert sum(logged(run)[-20:]) / 20 < 0.85 * sum(logged(run)[:5]) / 5 and logged(run, "spread")[-1] > 0.05
+
+
+def last_outputs(train, out, kind, objective, *constants):
+    """What the student's head of that kind gave in the last five steps."""
+    seen = []
+
+    def note(module, _, output):
+        if isinstance(module, kind) and output.requires_grad:
+            seen.append(output.detach()[:, 0])
+
+    with nn.modules.module.register_module_forward_hook(note):
+        settings = (word for each in constants for word in ("--set", each))
+        train("--out", out, "--batch-size", 16, "--learning-rate", 0.003, *settings, objective=objective, steps=60).ok()
+    return torch.cat(seen[-5:])
+
+
+def test_dino_collapses_to_one_prototype_only_without_its_centre(train, tmp_path):
+    usual, uncentred = (
+        last_outputs(train, tmp_path / name, Head, "dino", "momentum=0.9", *more).argmax(dim=1).bincount().max() / 80
+        for name, more in {"usual": (), "uncentred": ["centre_momentum=1"]}.items()
+    )
+    assert usual < 0.45 and uncentred > 0.6 and logged(tmp_path / "usual", "spread")[-1] > 0.2
+
+
+def test_lejepa_collapses_to_a_point_only_without_its_test(train, tmp_path):
+    usual, untested = (
+        last_outputs(train, tmp_path / name, Projection, "lejepa", *more).std(dim=0).mean()
+        for name, more in {"usual": (), "untested": ["weight=0"]}.items()
+    )
+    assert usual > 0.3 and untested < 0.05 and logged(tmp_path / "usual", "spread")[-1] > 0.2
+
+
+def test_a_student_learns_its_teachers_codes(train, run, patchtrail, corpus, tmp_path):
+    train("--out", tmp_path / "teacher", "--encoder", "small-grid", steps=20).ok()
+    taught, likeness = torch.tensor(embedded(patchtrail, tmp_path / "teacher", corpus, tmp_path)), []
+    for rate in (0, 0.003):
+        train(
+            "--out",
+            tmp_path / str(rate),
+            "--set",
+            f"teacher={tmp_path}/teacher",
+            "--learning-rate",
+            rate,
+            objective="distill",
+            steps=50,
+        ).ok()
+        codes = torch.tensor(embedded(patchtrail, tmp_path / str(rate), corpus, tmp_path))
+        likeness.append(torch.cosine_similarity(codes - codes.mean(dim=0), taught - taught.mean(dim=0)).mean())
+    assert abs(likeness[0]) < 0.1 and likeness[1] > 0.4
 
 
 def test_a_run_holds_its_settings_events_and_last_checkpoints(train, run, tmp_path):

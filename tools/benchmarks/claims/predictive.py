@@ -30,7 +30,7 @@ def linearize(steps: int = 1500) -> Iterator[Finding]:
     _, blind, guided, halves = errors(most_skip=2)
     text = f"with 0, 1 or 2 frames skipped, the latent cuts the error to {guided / blind:.2f} of what it was"
     yield Finding(text, guided < 0.9 * blind)
-    read = probes.linear(*halves)
+    read = probes.linear(*halves).mean()
     yield Finding(f"a linear probe reads the skip from the latent {read:.0%} of the time (chance is 33%)", read > 2 / 3)
 
 

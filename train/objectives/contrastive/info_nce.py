@@ -22,6 +22,7 @@ class InfoNCE(Objective):
         temperature: Divides the cosines. Lower makes the nearest negatives count for more.
         far: Pair the anchor with its subject at another time, and not with the end of its own track.
         skip_own_subject: Take no negative that shows the same subject.
+        within_video: Take negatives only from the same video. Things in one scene are then told apart, but not scenes.
         projection: Take the loss after a projection head. Without one, the codes themselves must ignore all else.
         whiten: Above 0, add an output layer that whitens the codes within pairs. The larger, the more gently.
     """
@@ -32,11 +33,12 @@ class InfoNCE(Objective):
         temperature: Positive = 0.2,
         far: bool = False,
         skip_own_subject: bool = False,
+        within_video: bool = False,
         projection: bool = True,
         whiten: Weight = 0.0,
     ) -> None:
         super().__init__(features)
-        self.temperature, self.skip_own_subject = temperature, skip_own_subject
+        self.temperature, self.skip_own_subject, self.within_video = temperature, skip_own_subject, within_video
         self.views = ("anchor", "far" if far else "positive")
         self.head = Projection(features) if projection else partial(functional.normalize, dim=-1)
         self.whitening = WithinWhitening(features, whiten) if whiten else None
@@ -49,10 +51,11 @@ class InfoNCE(Objective):
         rows = torch.arange(len(points), device=points.device)
         partners = rows ^ 1  # a sample's two views are neighbours
         owners = samples.subjects.flatten() if self.skip_own_subject else rows
-        skipped = (owners[:, None] == owners) & (partners[:, None] != rows)
-        return functional.cross_entropy(
-            (points @ points.T / self.temperature).masked_fill(skipped, -torch.inf), partners
-        )
+        skipped = owners[:, None] == owners
+        if self.within_video:
+            skipped |= samples.videos.view(-1, 1) != samples.videos.flatten()
+        logits = (points @ points.T / self.temperature).masked_fill(skipped & (partners[:, None] != rows), -torch.inf)
+        return functional.cross_entropy(logits, partners)
 
     def after_step(self, encoder: nn.Module, progress: float) -> None:
         if self.whitening:

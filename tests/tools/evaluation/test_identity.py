@@ -11,8 +11,8 @@ from processes import ROOT
 from runs import TINY
 
 from patchtrail.shards.base.errors import UsageError
-from patchtrail.tools.identity.annotations import read_truth
-from patchtrail.tools.identity.scoring import square_about
+from patchtrail.tools.evaluation.annotations import read_truth
+from patchtrail.tools.evaluation.identity import square_about
 from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.train.downstream.retrieval import average_precisions
 
@@ -60,7 +60,7 @@ def test_each_layout_gives_the_same_scores(run, patchtrail, tmp_path):
     )
     assert plain == beside and mot == cvat and mot["queries"] == plain["queries"] > 20
     assert mot["histograms"]["map"] == pytest.approx(plain["histograms"]["map"], abs=0.05)
-    assert set(plain) == {"encoder", "map", "untrained", "pixels", "histograms", "queries"}
+    assert set(plain) == {"encoder", "map", "untrained", "pixels", "histograms", "queries", "intervals"}
     (tmp_path / "cvat/seqinfo.ini").unlink()
     patchtrail("eval", run, "--tracks", tmp_path / "cvat").refused("frame rate", "frameRate=")
     patchtrail("eval", run, "--tracks", tmp_path / "cvat/img1").refused("has no tracks")
@@ -112,8 +112,9 @@ def test_average_precision_against_a_naive_loop():
             key=lambda j: -torch.cosine_similarity(code, codes[j], 0),
         )
         ranks = [rank for rank, j in enumerate(gallery, 1) if identities[j] == identity]
-        expected += [np.mean([found / rank for found, rank in enumerate(ranks, 1)])] if ranks else []
-    assert 5 < len(expected) < 40 and average_precisions(codes, identities, times) == pytest.approx(expected)
+        expected += [np.mean([found / rank for found, rank in enumerate(ranks, 1)])] if ranks else [np.nan]
+    assert 0 < np.isnan(expected).sum() < 35
+    assert average_precisions(codes, identities, times) == pytest.approx(expected, nan_ok=True)
 
 
 def test_the_recipe_learns_to_know_real_people_again(shared, patchtrail, tmp_path):

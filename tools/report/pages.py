@@ -1,0 +1,52 @@
+"""Write a self-contained HTML page from a template. All that fills it stays text."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+from rich import filesize
+
+from ...shards.base.errors import MissingFileError, UsageError
+from ...shards.base.text import printable
+from ...shards.storage import open_parent
+from ...shards.storage.store import Location, Store
+from ..text import in_hours
+
+
+class Page:
+    def __init__(self, out: Location) -> None:
+        """This refuses a place that holds something else, so make it before the work."""
+        self._store, self._name = open_parent(out)
+        if not _may_replace(self._store, self._name):
+            raise UsageError(f"{out} exists and is not one of these reports: choose another --out")
+
+    def write(self, template: str, **facts: object) -> None:
+        pages = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).parent),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            finalize=_shown,
+        )
+        pages.filters.update(inline=_inline, in_bytes=filesize.decimal, in_hours=in_hours, grouped="{:,}".format)
+        self._store.patient().write(self._name, pages.get_template(template).render(facts).encode(errors="replace"))
+
+
+def _may_replace(store: Store, name: str) -> bool:
+    """Nothing; one of these reports; or an empty file, such as `mktemp` makes."""
+    try:
+        head = bytes(store.read_range(name, 0, 4096))
+    except MissingFileError:
+        return True
+    return not head or "· patchtrail</title>".encode() in head
+
+
+def _shown(value: object) -> object:
+    return printable(value) if isinstance(value, str) else value
+
+
+def _inline(picture: Image.Image) -> str:
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=82)
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,52 @@
+"""A run's own copies of the encoders that it starts from or learns from, so that it resumes and opens offline."""
+
+import contextlib
+from dataclasses import replace
+from pathlib import Path
+
+from ...shards.base.errors import UsageError
+from ...shards.storage.disk import DiskStore
+from ..runs.config import Run
+from ..settings import TrainSettings
+from . import open_encoder
+from .from_folder import HEADS, files_of, from_folder
+from .trained import Trained
+
+FOLDER = "copies"
+START = "init"
+
+
+def copy_name(constant: str) -> str:
+    return f"set-{constant}"
+
+
+def open_sources(settings: TrainSettings, constants: list[str], stored: Run | None) -> dict[str, Trained]:
+    """By the names of their copies. A name that `stored` holds is never opened anew: it may be a stranger's."""
+
+    def names(settings: TrainSettings) -> dict[str, str]:
+        return {START: settings.init} | {copy_name(each): settings.set.get(each, "") for each in constants}
+
+    return {
+        copy: open_copy(stored, copy, settings.encoder)
+        if stored and names(stored.settings)[copy] == name
+        else open_encoder(name, settings.encoder)
+        for copy, name in names(settings).items()
+        if name or copy != START
+    }
+
+
+def open_copy(run: Run, copy: str, network: str) -> Trained:
+    folder = run.folder / FOLDER / copy
+    with contextlib.suppress(UsageError):
+        if (found := from_folder(DiskStore(folder))) and (
+            found := replace(found, trusted=network)
+        ).checksum == run.copies.get(copy):
+            return found
+    raise UsageError(f"{folder} is missing or damaged: restore it, or train again in another --out")
+
+
+def save_copies(folder: Path, sources: dict[str, Trained]) -> None:
+    """Before the run's config, which vouches for them."""
+    for copy, trained in sources.items():
+        if trained.name != str(place := folder / FOLDER / copy):
+            DiskStore(place).write_together(files := files_of(trained), dropping={HEADS} - files.keys())
