@@ -51,9 +51,9 @@ SCENE = Scene(4, seconds=9, size=(400, 224), things=3)
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory, patchtrail, videos):
-    """A corpus of two generations and a run. In one video the things vanish for over a second."""
+    """A corpus of two generations and a run. In one video the things vanish for a moment."""
     folder, empty = tmp_path_factory.mktemp("link"), Scene(4, size=SCENE.size, things=0).frame(0)
-    write_video(folder / "gap.mp4", (empty if 40 <= n < 52 else frame for n, frame in enumerate(SCENE.frames(10))), 10)
+    write_video(folder / "gap.mp4", (empty if 41 <= n < 48 else frame for n, frame in enumerate(SCENE.frames(10))), 10)
     for video in (folder / "gap.mp4", videos / "0.mp4"):
         patchtrail(
             "build", video, "--out", folder / "corpus", "--workers", 0, "--patch-size", 32, "--clip-size", 16
