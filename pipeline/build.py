@@ -19,17 +19,25 @@ from ..shards.corpus import Corpus
 from ..shards.format.records import Shard, Video
 from ..shards.storage import open_store
 from ..shards.storage.store import Location
-from . import libraries
-from .inputs.finding import Found, Input, find_inputs
+from . import libraries, segments
+from .copies.marking import mark_copies
+from .inputs.finding import Found, find_inputs
+from .inputs.input import Input
+from .inputs.options import remember_options
+from .mining.reasons import without_its_triplet
 from .mix import plan_groups
 from .plan import BuildPlan
-from .settings import BuildSettings, Execution
+from .settings import BuildSettings, Execution, InputOptions
 from .stages import ROUNDS, Stages
+from .tally import Tally
 from .workers import tasks
 from .workers.executor import Crash
-from .workers.workspace import Part, Progress, Receipt, Workspace
+from .workers.receipts import Part
+from .workers.workspace import Progress, Workspace
 
 log = logging.getLogger(__name__)
+
+USUAL = InputOptions()
 
 
 class Outcome(NamedTuple):
@@ -41,16 +49,21 @@ class Outcome(NamedTuple):
 
 
 def build(
-    arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution, meter: Meter = silent
+    arguments: Iterable[str],
+    out: Location,
+    settings: BuildSettings,
+    execution: Execution,
+    meter: Meter = silent,
+    options: InputOptions = USUAL,
 ) -> Outcome:
     store = open_store(out)
     commit.require_ours_or_empty(store)
-    found = find_inputs(arguments, avoid=store.url)
+    found = find_inputs(arguments, avoid=store.url, options=options)
     before = after = commit.begin(store.patient(), asdict(settings))
     with contextlib.ExitStack() as stack:
         try:
             stages = Stages(before, execution, stack, meter)
-            generation = _Build(before, found, settings, execution.retry_failed, stages).generation()
+            generation = _Build(before, found, settings, options, execution, stages).generation()
         except StorageError:
             with contextlib.suppress(StorageError):
                 commit.require_no_rival(replace(before, store=store))  # a rival's commit sweeps our parts away
@@ -66,83 +79,118 @@ def build(
     return Outcome(after, after is not before, len(found.inputs), len(failed))
 
 
-def pending_inputs(arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution) -> Found:
+def pending_inputs(
+    arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution, options: InputOptions
+) -> Found:
     """The inputs that `build` would read. This writes nothing."""
     store = open_store(out)
     commit.require_ours_or_empty(store)
-    found = find_inputs(arguments, avoid=store.url)
+    found = find_inputs(arguments, avoid=store.url, options=options)
     corpus = commit.begun(store) or Corpus(store, asdict(settings), ())
     require_unchanged(corpus.settings, asdict(settings), store.url)
     progress = Workspace(store, commit.work_folder(corpus)).progress()
-    plan = BuildPlan(found.inputs, corpus.videos(), progress, execution.retry_failed)
-    return found._replace(inputs=sorted(plan.to_mine() + [item for item in plan.new if item.problem]))
+    plan = BuildPlan(found, corpus.videos(), progress, execution, options.all_streams)
+    unread = {job.item for job in plan.to_mine()}
+    return found._replace(inputs=[item for item in plan.new if item.problem or item in unread])
 
 
 class _Generation(NamedTuple):
     shards: list[Shard]
     videos: list[Video]
+    signatures: pa.Table
     libraries: dict[str, str]
     own_negatives: bool
 
 
 class _Build:
     def __init__(
-        self, corpus: Corpus, found: Found, settings: BuildSettings, retry_failed: bool, stages: Stages
+        self,
+        corpus: Corpus,
+        found: Found,
+        settings: BuildSettings,
+        options: InputOptions,
+        execution: Execution,
+        stages: Stages,
     ) -> None:
-        self._corpus, self._found, self._settings = corpus, found, settings
-        self._retry_failed, self._stages = retry_failed, stages
+        self._corpus, self._found, self._settings, self._options = corpus, found, settings, options
+        self._execution, self._stages = execution, stages
         self._workspace = Workspace(corpus.store, commit.work_folder(corpus))
+        self._denials: list[str] = []
 
     def generation(self) -> _Generation:
         for attempt in range(ROUNDS):
             progress = self._workspace.progress()
-            plan = BuildPlan(self._found.inputs, self._corpus.videos(), progress, self._retry_failed)
-            self._mine(plan, progress)
-            rows, parts = plan.entries()
+            plan = BuildPlan(self._found, self._corpus.videos(), progress, self._execution, self._options.all_streams)
+            remember_options(self._corpus.store, self._options)
+            self._read(plan, progress)
+            entries, signatures = mark_copies(self._corpus, plan.entries(), self._options.skip_near_copies)
+            rows, parts = (
+                [row for row, _ in entries],
+                [part for _, receipt in entries if receipt for part in receipt.parts],
+            )
             if not self._corpus.shards_of("triplets") and sum(row.triplets for row in rows) == 1:
                 rows, parts = _without_triplets(rows, parts)
             groups = plan_groups(self._corpus, parts, self._settings)
             if (shards := self._stages.mix(self._workspace, groups, progress.shards)) is not None:
                 versions = libraries.used(receipt.libraries for receipt in plan.receipts)
-                return _Generation(shards, rows, versions, any(group.negatives.own_share for group in groups))
+                return _Generation(
+                    shards, rows, signatures, versions, any(group.negatives.own_share for group in groups)
+                )
             commit.require_no_rival(self._corpus)
             if attempt + 1 < ROUNDS:
                 log.warning("some mined samples were damaged in storage, so their videos are mined again")
         raise StorageError(f"{self._corpus.store.url} keeps damaging what is written to it: check its storage")
 
-    def _mine(self, plan: BuildPlan, progress: Progress) -> None:
+    def _read(self, plan: BuildPlan, progress: Progress) -> None:
         self._stages.paths = [item.location for item in plan.new if not item.problem][:: len(plan.new) // 16 + 1]
-        denials = []
-
-        def note(item: Input, outcome: str | Receipt | tasks.Unread) -> None:
-            if isinstance(outcome, tasks.Unread):
-                plan.set_aside(item, outcome.reason)
-                denials.extend([outcome.reason] * outcome.denied)
-            elif isinstance(outcome, str):
-                plan.identified(item, outcome)
-            else:
-                plan.mined(item, outcome)
-
+        self._denials.clear()
         for item, outcome in self._stages.each("Hashing", partial(tasks.identify, self._workspace), plan.to_identify()):
-            note(item, outcome)
+            if isinstance(outcome, tasks.Unread):
+                self._set_aside(plan, item, outcome)
+            else:
+                plan.identified(item, outcome)
         self._require_inputs(plan, progress)
-        while items := plan.to_mine():  # again if a file has changed whose copy is among the inputs
-            task = partial(tasks.mine, self._workspace, settings=self._settings, limits=self._stages.executor.limits)
-            self._workspace.write_plan(len(plan.receipts) + len(items))
-            with self._stages.meter("Mining", len(items)) as advance:
-                for item, outcome in self._stages.executor.map(task, items):
-                    if isinstance(outcome, Crash):
-                        outcome = tasks.record_crash(self._workspace, item, outcome)
-                    note(item, outcome)
-                    advance("")
-        if len(denials) == len(self._found.inputs):  # then the credentials are at fault, and no video is
-            raise StorageError(denials[0])
+        if jobs := self._next_jobs(plan):
+            self._workspace.write_plan(len(plan.receipts) + len({job.item for job in jobs}))
+            self._mine(plan, jobs)
+        if len(self._denials) >= len(self._found.inputs):  # then the credentials are at fault, and no video is
+            raise StorageError(self._denials[0])
         if orphans := plan.orphans():
             log.warning(
                 "%d video(s) mined before the stop, such as %s, are no longer among the inputs and are left out",
                 len(orphans),
                 orphans[0].source,
             )
+
+    def _mine(self, plan: BuildPlan, jobs: list[tasks.Job]) -> None:
+        """In rounds, since a job may lead to others: segments, further streams, or the copy of a file that changed."""
+        executor, skip_idle = self._stages.executor, self._options.skip_idle
+        task = partial(
+            tasks.mine, self._workspace, settings=self._settings, skip_idle=skip_idle, limits=executor.limits
+        )
+        with self._stages.meter("Mining", 0, unit="s of video") as advance:
+            tally = Tally(advance)
+            while jobs:
+                tally.expect(jobs)
+                for job, outcome in executor.map(task, jobs):
+                    if isinstance(outcome, Crash):
+                        outcome = tasks.record_crash(self._workspace, job, outcome)
+                    if isinstance(outcome, tasks.Unread):
+                        self._set_aside(plan, job.item, outcome)
+                    else:
+                        plan.done(job, outcome)
+                    tally.count(job, outcome)
+                jobs = self._next_jobs(plan)
+
+    def _next_jobs(self, plan: BuildPlan) -> list[tasks.Job]:
+        for item, receipts in plan.to_join():
+            self._workspace.write_receipt(item, whole := segments.join(receipts, self._settings))
+            plan.done(tasks.Job(item), whole)
+        return plan.to_mine()
+
+    def _set_aside(self, plan: BuildPlan, item: Input, outcome: tasks.Unread) -> None:
+        plan.set_aside(item, outcome.reason)
+        self._denials += [outcome.reason] * outcome.denied
 
     def _require_inputs(self, plan: BuildPlan, progress: Progress) -> None:
         """A commit would throw away the work on inputs that are only away for now."""
@@ -159,6 +207,6 @@ class _Build:
 def _without_triplets(rows: list[Video], parts: list[Part]) -> tuple[list[Video], list[Part]]:
     """A corpus's only triplet has nothing to be its negative."""
     return (
-        [replace(row, triplets=0, dropped=row.dropped | {"no_negative": 1}) if row.triplets else row for row in rows],
+        [without_its_triplet(row) if row.triplets else row for row in rows],
         [part for part in parts if part.stream != "triplets"],
     )

@@ -1,8 +1,10 @@
-"""Estimate what a build would cost and yield, from the first seconds of a few of its videos."""
+"""Estimate what a build would cost and yield, from short stretches of a few of its videos."""
 
+import contextlib
+import statistics
 import time
 from collections.abc import Sequence
-from pathlib import PurePosixPath
+from itertools import pairwise
 from typing import NamedTuple
 
 import av
@@ -11,15 +13,20 @@ import numpy as np
 
 from ..shards.base.errors import UnreadableError
 from ..shards.base.progress import Meter
-from .inputs.fetching import peek
-from .inputs.finding import Input
-from .mine import Miner
+from ..shards.format.records import Video
+from .inputs.fetching import open_input
+from .inputs.input import Input
+from .inputs.source import Source
+from .mine import Miner, Stretch
 from .settings import BuildSettings
-from .video.container import UnreadableVideo
-from .video.decode import open_decoder
+from .video.reading.container import UnreadableVideo
+from .workers.tasks import decoding
 
 SAMPLE_VIDEOS = 16
-SAMPLE_SECONDS = 20
+WINDOWS = 64
+"""Shared among the videos. In an idle archive, only many windows are sure to meet their share of what happens."""
+WINDOW_SECONDS = 4.0
+IDLE_TRIAL_SECONDS = 40.0
 TAR_BYTES_PER_MEMBER = 768
 """A header, and on average half a block of padding."""
 
@@ -32,10 +39,19 @@ class Estimate(NamedTuple):
     bytes: float
 
 
-def estimate(inputs: Sequence[Input], settings: BuildSettings, meter: Meter) -> Estimate:
+class _Trial(NamedTuple):
+    totals: np.ndarray
+    """As in an `Estimate`, but in seconds."""
+    still: bool
+    idle_cpu: float | None
+    """For each second that was skipped, if any was."""
+    position: int
+
+
+def estimate(inputs: Sequence[Input], settings: BuildSettings, skip_idle: bool, meter: Meter) -> Estimate:
     """Videos are drawn in proportion to their size, so each draw stands for an equal share of the bytes."""
     cv2.setNumThreads(1)
-    by_size = sorted((item for item in inputs if item.size), key=lambda item: (item.size, item))
+    by_size = sorted((item for item in inputs if item.size), key=lambda item: item.size)
     if len(by_size) <= SAMPLE_VIDEOS:
         weights = dict.fromkeys(by_size, 1.0)
     else:
@@ -46,24 +62,55 @@ def estimate(inputs: Sequence[Input], settings: BuildSettings, meter: Meter) -> 
     total = np.zeros(len(Estimate._fields))
     with meter("Sampling", len(weights)) as advance:
         for item, weight in weights.items():
-            total += weight * _one(item, settings)
+            with contextlib.suppress(UnreadableVideo, UnreadableError, av.FFmpegError), open_input(item) as source:
+                total += weight * _Sampler(source, item, settings, skip_idle).whole(WINDOWS // len(weights))
             advance("")
-    return Estimate(*total.tolist())
+    return Estimate(*(total / [3600, 3600, 1, 1, 1]).tolist())
 
 
-def _one(item: Input, settings: BuildSettings) -> np.ndarray:
-    started, suffix = time.thread_time(), PurePosixPath(item.location).suffix
-    try:
-        with peek(item) as file, open_decoder(file, suffix, settings.clip_step_seconds) as decoder:
-            decoder.stop_at = SAMPLE_SECONDS
-            miner, size = Miner(decoder, "unhashed", settings), 0
+class _Sampler:
+    def __init__(self, source: Source, item: Input, settings: BuildSettings, skip_idle: bool) -> None:
+        self._source, self._item, self._settings, self._skip_idle = source, item, settings, skip_idle
+
+    def whole(self, windows: int) -> np.ndarray:
+        start, end, _ = self._item.scope
+        with decoding(self._source, self._item, self._settings) as decoder:
+            seconds, window = decoder.demuxer.seconds, WINDOW_SECONDS * max(self._settings.track_seconds, 1)
+        if seconds is None:
+            trial = self._try(start, min(windows * window, end - start))
+            cut_short = trial.totals[0] >= windows * window and trial.position
+            return trial.totals * (self._item.size / trial.position if cut_short else 1)
+        length = min(seconds, end) - start
+        if length <= 1.5 * windows * window:
+            return self._try(start, end - start).totals
+        jitter = np.random.default_rng(0).random(windows)  # or footage that repeats could fall between them
+        starts = (start + (np.arange(windows) + jitter) / windows * (length - 2 * window)).tolist()
+        trials = [self._try(each, window) for each in starts]
+        still = [each for each, trial in zip(starts, trials) if trial.still and self._skip_idle]
+        costs = (self._try(each, IDLE_TRIAL_SECONDS).idle_cpu for each in still[:: len(still) // 3 + 1])
+        idle_cpu = next((cost for cost in costs if cost is not None), None)
+        rates = [trial.totals / trial.totals[0] for trial in trials if trial.totals[0]]
+        for rate, trial in zip(rates, (trial for trial in trials if trial.totals[0])):
+            rate[1] = idle_cpu if trial.still and idle_cpu is not None else rate[1]
+        return length * np.mean(rates, axis=0) if rates else np.zeros(len(Estimate._fields))
+
+    def _try(self, start: float, seconds: float) -> _Trial:
+        beats: list[tuple[float, float, float]] = []
+
+        def heartbeat() -> None:
+            beats.append((time.thread_time(), decoder.timeline.now, decoder.skipped_seconds))
+
+        with decoding(self._source, self._item, self._settings, heartbeat) as decoder:
+            start = 0.0 if start and decoder.skim_to(start) else start
+            miner = Miner(decoder, "unhashed", self._settings, Stretch(start, start, start + seconds), self._skip_idle)
+            size = 0
             for stream, sample in miner.samples():
                 members = [*sample.members.values(), b""]
                 members += members[:1] if stream == "triplets" else []  # a negative is much like an anchor
                 size += sum(len(member) + TAR_BYTES_PER_MEMBER for member in members)
-            row = miner.row(item.source)
-            whole = item.size / decoder.position if row.seconds >= SAMPLE_SECONDS and decoder.position else 1
-    except (UnreadableVideo, UnreadableError, av.FFmpegError):
-        return np.zeros(len(Estimate._fields))
-    cpu_seconds = time.thread_time() - started
-    return whole * np.array([row.seconds / 3600, cpu_seconds / 3600, row.triplets, row.clips, size])
+            row = miner.row(Video("", "ok"))
+        inside = [cpu for cpu, now, _ in beats if start <= now < start + seconds] or [0]
+        skips = [(late[0] - early[0]) / (late[2] - early[2]) for early, late in pairwise(beats) if late[2] > early[2]]
+        totals = np.array([row.seconds, inside[-1] - inside[0], row.triplets, row.clips, size])
+        still = not (row.triplets or miner.findings.saw_change) or row.skipped_seconds > 0
+        return _Trial(totals, still, statistics.median(skips) if skips else None, decoder.position)

@@ -27,8 +27,8 @@ def used(workers: Iterable[Mapping[str, str]]) -> dict[str, str]:
     """Every version that a generation was made with, the driver's last. Warns if that is more than one of any."""
     versions: dict[str, dict[str, None]] = defaultdict(dict)
     for each in (*workers, installed()):
-        for name, number in each.items():
-            versions[name][number] = None
+        for name, numbers in each.items():
+            versions[name] |= dict.fromkeys(numbers.split(", "))
     for name, numbers in versions.items():
         if len(numbers) > 1:
             log.warning(

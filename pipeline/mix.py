@@ -15,7 +15,8 @@ from ..shards.format.writer import write_shard
 from .negatives import Excerpt, NegativePlanner, Negatives, pick_negatives, with_negative
 from .settings import BuildSettings
 from .spool import open_spool
-from .workers.workspace import Part, Workspace
+from .workers.receipts import Part
+from .workers.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

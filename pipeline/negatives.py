@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..shards.format.records import Sample, Shard
-from .workers.workspace import Part
+from .workers.receipts import Part
 
 REUSE = 4
 """How many times, on average, one picture may be a negative for one video."""

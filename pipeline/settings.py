@@ -21,6 +21,7 @@ class BuildSettings:
     clip_every_seconds: float = 2.0
     clip_size: int = 224
     shard_mb: float = 256.0
+    enlarge: bool = True
 
     def __post_init__(self) -> None:
         require_within(
@@ -43,12 +44,27 @@ class BuildSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    """How inputs are read. A corpus remembers them for its next build, which may change them for its new videos."""
+
+    frame_rate: float = 0.0
+    all_streams: bool = False
+    ignore_mask: str = ""
+    skip_near_copies: bool = False
+    skip_idle: bool = True
+
+    def __post_init__(self) -> None:
+        require_within(self, frame_rate=(0.001 * bool(self.frame_rate), 10_000))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Execution:
     """How one build command runs. None of this shapes the shards, so none of it is stored."""
 
     workers: int | None = None
     address: str | None = None
     retry_failed: bool = False
+    readmit: bool = False
     max_failed: float = 0.5
 
     def __post_init__(self) -> None:

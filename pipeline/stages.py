@@ -1,8 +1,9 @@
-"""Run the stages of a job that writes a generation: a build, or a link."""
+"""Run the stages of a job that writes a generation: a build, a link or a removal."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import Protocol, TypeVar
 
 from ..shards.base.errors import PatchtrailError
 from ..shards.base.progress import Meter
@@ -17,6 +18,14 @@ from .workers.workspace import Workspace
 
 ROUNDS = 3
 """A part that is found damaged is made again, in all this many times."""
+
+
+class HasName(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Named = TypeVar("Named", bound=HasName)
 
 
 class Stages:
@@ -49,13 +58,20 @@ class Stages:
                 yield item, outcome
                 advance("")
 
-    def mix(self, workspace: Workspace, groups: list[Group], mixed_before: dict[str, Shard]) -> list[Shard] | None:
-        """None if a part was damaged."""
-        finished = [mixed_before[group.name] for group in groups if group.name in mixed_before]
+    def write(
+        self, label: str, task: Callable[[Named], Shard | None], jobs: Sequence[Named], before: dict[str, Shard]
+    ) -> list[Shard | None]:
+        """Each job's shard. One that was written `before`, under the job's name, is kept if it is still whole."""
+        finished = [before[job.name] for job in jobs if job.name in before]
         checked = self.each("Checking", partial(check_shard, self._corpus.store), finished)
         whole = {shard for shard, faults in checked if not faults}
-        shards: dict[str, Shard | None] = {name: shard for name, shard in mixed_before.items() if shard in whole}
-        unmixed = [group for group in groups if group.name not in shards]
-        shards |= {group.name: shard for group, shard in self.each("Mixing", partial(mix, workspace), unmixed)}
-        mixed = [shard for group in groups if (shard := shards[group.name])]
+        shards: dict[str, Shard | None] = {name: shard for name, shard in before.items() if shard in whole}
+        shards |= {
+            job.name: shard for job, shard in self.each(label, task, [job for job in jobs if job.name not in shards])
+        }
+        return [shards[job.name] for job in jobs]
+
+    def mix(self, workspace: Workspace, groups: list[Group], mixed_before: dict[str, Shard]) -> list[Shard] | None:
+        """None if a part was damaged."""
+        mixed = list(filter(None, self.write("Mixing", partial(mix, workspace), groups, mixed_before)))
         return mixed if len(mixed) == len(groups) else None

@@ -25,12 +25,14 @@ from .storage.store import Store, is_staging
 log = logging.getLogger(__name__)
 
 CATALOG = "videos.parquet"
+REMOVING = "removing"
 WRITTEN = re.compile(
     rf"{WORK}/(\d+)/.+"
+    rf"|{REMOVING}/(\d+)/.+"
     r"|generations/(\d+)/(?:\w+-\w+\.parquet|.+\.partial)"
     rf"|(?:{'|'.join(STREAMS)})/g(\d+)-\d+-\w+\.(?:tar|idx|parquet|.+\.partial)"
 )
-"""The names that a build writes toward a generation, whose number is the group that matched."""
+"""The names that are written toward a generation, whose number is the group that matched."""
 
 
 def begun(store: Store) -> Corpus | None:
@@ -57,7 +59,9 @@ def begin(store: Store, settings: Mapping[str, Any]) -> Corpus:
     return publish_commits(corpus)
 
 
-def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **facts: Any) -> Corpus:
+def commit(
+    corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], signatures: pa.Table | None = None, **facts: Any
+) -> Corpus:
     """Make `shards`, already stored, the next generation. `facts` are the rest of its record."""
     store, number = corpus.store, len(corpus.generations)
 
@@ -68,6 +72,7 @@ def commit(corpus: Corpus, shards: Sequence[Shard], videos: Sequence[Video], **f
         return name
 
     tables = stored("shards", shard_table(shards)), stored("videos", video_table(videos))
+    facts["signatures_table"] = stored("signatures", signatures) if signatures else ""
     grown = Corpus(store, corpus.settings, (*corpus.generations, Generation(number, *tables, **facts)))
     manifest, name = _manifest(grown), commit_name(number)
     # A create whose answer was lost, and which was then retried, finds its own file.
@@ -81,14 +86,21 @@ def require_no_rival(corpus: Corpus) -> None:
     if Corpus.find(corpus.store, commit_name(len(corpus.generations))):
         publish_commits(corpus)
         raise PatchtrailError(
-            f"another build committed to {corpus.store.url} first: run this command again to add to it"
+            f"another build committed to {corpus.store.url} first, or a removal did: run this command again"
         )
+
+
+def with_later_commits(corpus: Corpus) -> Corpus:
+    """Including any that a kill kept from the manifest. This writes nothing."""
+    while later := Corpus.find(corpus.store, commit_name(len(corpus.generations))):
+        corpus = later
+    return corpus
 
 
 def publish_commits(corpus: Corpus) -> Corpus:
     """Publish each commit that `corpus` lacks, and clear away the work that led to it."""
     store = corpus.store
-    while later := Corpus.find(store, commit_name(len(corpus.generations))):
+    while (later := with_later_commits(corpus)) is not corpus:
         corpus = later
         store.write(CATALOG, to_parquet(corpus.videos()))
         store.write(MANIFEST, _manifest(corpus))
@@ -104,13 +116,18 @@ def _clear_up(corpus: Corpus) -> None:
         names = [entry.name for entry in store.entries()]
         if CATALOG not in names:
             store.write(CATALOG, to_parquet(corpus.videos()))
-        store.delete(_leftovers(corpus, names))
+        store.delete(leftovers(corpus, names))
     except StorageError as error:
         log.warning("the corpus is whole, but its work files are left for the next build to delete: %s", error)
 
 
 def work_folder(corpus: Corpus) -> str:
-    return f"{WORK}/{len(corpus.generations)}"
+    return f"{WORK}/{_next_build(corpus)}"
+
+
+def _next_build(corpus: Corpus) -> int:
+    """The number that the next build's work goes by. A removal leaves it as it is, and so costs that build nothing."""
+    return max((each.number + 1 for each in corpus.generations if not each.removal), default=0)
 
 
 def shard_name(corpus: Corpus, position: int, digest: str) -> str:
@@ -118,15 +135,17 @@ def shard_name(corpus: Corpus, position: int, digest: str) -> str:
     return f"g{len(corpus.generations):04d}-{position:06d}-{digest[:12]}"
 
 
-def _leftovers(corpus: Corpus, names: list[str]) -> list[str]:
+def leftovers(corpus: Corpus, names: list[str]) -> list[str]:
     """What was written toward committed generations and is no part of them. A user's own files are not."""
     keep = {name for shard in corpus.shards for name in (shard.path, shard.index_path, shard.table_path)}
     for generation in corpus.generations:
         keep |= {generation.shards_table, generation.videos_table}
+    keep |= {generation.signatures_table for generation in corpus.live_generations}
 
     def is_left_over(name: str) -> bool:
         if written := WRITTEN.fullmatch(name):
-            return int(written[written.lastindex or 0]) < len(corpus.generations) and name not in keep
+            committed = _next_build(corpus) if name.startswith(WORK) else len(corpus.generations)
+            return int(written[written.lastindex or 0]) < committed and name not in keep
         return is_staging(name) and "/" not in name
 
     return list(filter(is_left_over, names))

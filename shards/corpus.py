@@ -13,8 +13,19 @@ import xxhash
 
 from .base.errors import PatchtrailError, UsageError
 from .base.values import from_stored
-from .format.records import FORMAT, STREAMS, Generation, Sample, Shard, Stream, checksum, clip_members, track_members
-from .format.tables import SHARD_SCHEMA, VIDEO_SCHEMA, read_table, shard_records
+from .format.records import (
+    FORMAT,
+    MINED,
+    STREAMS,
+    Generation,
+    Sample,
+    Shard,
+    Stream,
+    checksum,
+    clip_members,
+    track_members,
+)
+from .format.tables import SHARD_SCHEMA, SIGNATURE_SCHEMA, VIDEO_SCHEMA, join_video_tables, read_table, shard_records
 from .format.upgrade import upgrade_manifest, upgrade_triplet, upgrade_videos
 from .storage import open_store, read_if_present
 from .storage.store import Location, Store
@@ -27,7 +38,7 @@ CLAIM = f"{WORK}/0/claim.json"
 
 @dataclass(frozen=True)
 class Corpus:
-    """A corpus as it stood when opened. Later commits only add files, so this view stays valid."""
+    """A corpus as it stood when opened. Only a removal deletes files, so until one this view stays valid."""
 
     store: Store
     settings: dict[str, Any]
@@ -81,9 +92,14 @@ class Corpus:
         """Of every shard of every generation, since a generation's table is named for its content."""
         return checksum(" ".join(generation.shards_table for generation in self.generations).encode())
 
+    @property
+    def live_generations(self) -> tuple[Generation, ...]:
+        """Those whose shards and signatures are still stored: the last removal, and all that follow it."""
+        return self.generations[max((each.number for each in self.generations if each.removal), default=0) :]
+
     @cached_property
     def shards(self) -> list[Shard]:
-        tables = [self.table(generation.shards_table) for generation in self.generations]
+        tables = [self.table(generation.shards_table) for generation in self.live_generations]
         return shard_records(pa.concat_tables([SHARD_SCHEMA.empty_table(), *tables]))
 
     def shards_of(self, stream: Stream) -> list[Shard]:
@@ -100,22 +116,28 @@ class Corpus:
     def videos(self) -> pa.Table:
         """A row for each input. Later word on the same bytes, or on a failed source, replaces earlier."""
         tables = [upgrade_videos(self.table(generation.videos_table), VIDEO_SCHEMA) for generation in self.generations]
-        if len(tables) == 1:
-            return tables[0]
-        rows = pa.concat_tables([VIDEO_SCHEMA.empty_table(), *tables])
-        numbered = rows.select(["source", "video"]).append_column("row", pa.array(np.arange(len(rows))))
+        if len(tables) <= 1:
+            return join_video_tables(tables)
+        asked = "source", "start_seconds", "end_seconds", "stream"
+        rows = pa.concat_tables(table.select([*asked, "video", "status"]) for table in tables)
+        numbered = rows.append_column("row", pa.array(np.arange(len(rows))))
 
         def last_of_each(*columns: str) -> np.ndarray:
             last = numbered.group_by(columns, use_threads=False).aggregate([("row", "max")])
             return np.isin(np.arange(len(rows)), last["row_max"].to_numpy())
 
-        failed = rows["status"].to_numpy() == "failed"
-        return rows.filter(np.where(failed, last_of_each("source"), last_of_each("source", "video")))
+        latest = np.where(rows["status"].to_numpy() == "failed", last_of_each(*asked), last_of_each(*asked, "video"))
+        kept = np.split(latest, np.cumsum([len(table) for table in tables]))
+        return join_video_tables([table.filter(each) for table, each in zip(tables, kept)])
 
     def sources(self) -> dict[str, str]:
         """Where each video that has samples was read from."""
-        rows = self.videos().filter(pc.field("status").isin(["ok", "partial"]))
+        rows = self.videos().filter(pc.field("status").isin(MINED))
         return dict(zip(rows["video"].to_pylist(), rows["source"].to_pylist()))
+
+    def signatures(self) -> pa.Table:
+        tables = [self.table(each.signatures_table) for each in self.live_generations if each.signatures_table]
+        return pa.concat_tables([SIGNATURE_SCHEMA.empty_table(), *tables])
 
     def table(self, name: str) -> pa.Table:
         return read_table(self.store, name, checksum_in(name))

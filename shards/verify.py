@@ -12,7 +12,7 @@ from .base.progress import Meter, silent
 from .commit import CATALOG, commit_name
 from .corpus import Corpus, checksum_in
 from .format.records import Shard, checksum
-from .format.tables import VIDEO_SCHEMA
+from .format.tables import VIDEO_SCHEMA, shard_records, to_parquet
 from .format.upgrade import upgrade_videos
 from .storage import read_if_present
 from .storage.store import Store
@@ -25,13 +25,14 @@ def find_faults(corpus: Corpus, meter: Meter = silent) -> list[str]:
     """A line for each damaged or missing file."""
     store = corpus.store
     tables = [name for each in corpus.generations for name in (each.shards_table, each.videos_table)]
+    tables += [each.signatures_table for each in corpus.live_generations if each.signatures_table]
     table_faults = {name: _check_file(store, name, checksum_in(name)) for name in tables}
     faults = [fault for fault in table_faults.values() if fault]
     if not faults and (fault := _check_catalog(corpus)):
         faults.append(fault)
     faults += filter(None, (_check_commit(corpus, each.number) for each in corpus.generations))
-    listed = tuple(each for each in corpus.generations if not table_faults[each.shards_table])
-    shards = Corpus(store, corpus.settings, listed).shards
+    listed = (each.shards_table for each in corpus.live_generations if not table_faults[each.shards_table])
+    shards = [shard for name in listed for shard in shard_records(corpus.table(name))]
     pool = ThreadPoolExecutor(THREADS)
     try:
         with meter("Verifying", len(shards)) as advance:
@@ -49,7 +50,8 @@ def _check_catalog(corpus: Corpus) -> str | None:
     if content is None:
         return f"{CATALOG}: missing (any build into the corpus writes it again)"
     with contextlib.suppress(pa.ArrowException, OSError, UnicodeError, KeyError):
-        if upgrade_videos(pq.ParquetFile(pa.BufferReader(content)).read(), VIDEO_SCHEMA).equals(corpus.videos()):
+        stored, true = upgrade_videos(pq.ParquetFile(pa.BufferReader(content)).read(), VIDEO_SCHEMA), corpus.videos()
+        if stored.equals(true) or content == to_parquet(true):  # a list's NaN equals nothing
             return None
     return f"{CATALOG}: damaged (delete it, and any build into the corpus writes it again)"
 

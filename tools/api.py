@@ -11,9 +11,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any, Literal, TypeVar
 
-from ..pipeline.settings import BuildSettings, Execution
+from ..pipeline.settings import BuildSettings, Execution, InputOptions
 from ..shards.base.errors import PatchtrailError, UsageError
-from ..shards.storage import local_path, open_store
+from ..shards.storage import is_url, local_path, open_store
 from ..shards.storage.store import Location
 from ..train.settings import DecoderName, TrainSettings
 from . import text
@@ -32,13 +32,14 @@ __all__ = [
     "link",
     "objectives",
     "predict",
+    "remove",
     "report",
     "search",
     "train",
     "verify",
 ]
 
-Settings = TypeVar("Settings", BuildSettings, Execution, TrainSettings)
+Settings = TypeVar("Settings", BuildSettings, InputOptions, Execution, TrainSettings)
 
 
 @call(of_corpus)
@@ -58,15 +59,22 @@ def build(
     clip_every_seconds: float = BuildSettings.clip_every_seconds,
     clip_size: int = BuildSettings.clip_size,
     shard_mb: float = BuildSettings.shard_mb,
+    enlarge: bool = BuildSettings.enlarge,
+    frame_rate: float = InputOptions.frame_rate,
+    all_streams: bool = InputOptions.all_streams,
+    ignore_mask: Location = InputOptions.ignore_mask,
+    skip_near_copies: bool = InputOptions.skip_near_copies,
+    skip_idle: bool = InputOptions.skip_idle,
     workers: int | None = Execution.workers,
     address: str | None = Execution.address,
     retry_failed: bool = Execution.retry_failed,
+    readmit: bool = Execution.readmit,
     max_failed: float = Execution.max_failed,
 ) -> Result:
     """Mine videos into a corpus. Run it again to go on after a stop, or to add videos.
 
     Args:
-        inputs: Files, folders, quoted globs, s3:// or gs:// URLs, and .txt, .csv or .parquet lists.
+        inputs: Files, folders, quoted globs, s3://, gs:// or https:// URLs, and .txt, .csv or .parquet lists.
         out: The corpus: a folder or a URL. Required. Settings that are left out are those stored there.
         config: A TOML file of settings; those given beside it win.
         dry_run: List what would be read and estimate the cost, writing nothing.
@@ -81,26 +89,36 @@ def build(
         clip_every_seconds: Time from one clip's start to the next.
         clip_size: The longest that a clip frame's short side may be, in pixels.
         shard_mb: The size to aim at for each tar, in megabytes.
+        enlarge: Store a small box's view at --patch-size too. Otherwise it keeps its own size, and takes less room.
+        frame_rate: Frames a second of footage that has no clock: folders of numbered pictures, and raw MJPEG.
+        all_streams: Mine each of a file's video streams, and not only its main one.
+        ignore_mask: A picture that is white where nothing may be tracked or stored; `none` to stop using one.
+        skip_near_copies: Store no samples of a re-encoded, resized or trimmed copy of another video.
+        skip_idle: Do not decode stretches in which nothing moves.
         workers: Videos read at once; by default one for each CPU. 0 does the work in this process, without Ray.
         address: Join this Ray cluster instead of starting one.
         retry_failed: Try again the videos that failed before.
+        readmit: Take back those of the inputs that `remove` took out.
         max_failed: Fail, after committing, if more than this share of the videos failed.
 
     Returns:
         The corpus's summary, as `inspect` gives it; or, for a dry run, the inputs and the estimate.
     """
-    settings, execution = _settings(BuildSettings, locals()), _settings(Execution, locals())
+    if ignore_mask and not is_url(ignore_mask):
+        ignore_mask = "" if ignore_mask == "none" else str(local_path(ignore_mask).absolute())
+    settings, options = _settings(BuildSettings, locals()), _settings(InputOptions, locals())
+    execution = _settings(Execution, locals())
     from ..pipeline.build import build, pending_inputs
     from ..pipeline.estimate import estimate
     from ..shards.summary import Summary
 
     names = _names(inputs, "videos, or folders or lists of them")
     if dry_run:
-        items, passed_over, *_ = pending_inputs(names, out, settings, execution)
+        items, passed_over, *_ = pending_inputs(names, out, settings, execution, options)
         listed = [{"source": item.source, "bytes": item.size, "problem": item.problem} for item in items]
-        facts = {"inputs": listed, "passed_over": passed_over, **estimate(items, settings, meter)._asdict()}
+        facts = {"inputs": listed, "passed_over": passed_over, **estimate(items, settings, skip_idle, meter)._asdict()}
         return Result(facts, text.estimate_text(facts))
-    outcome = build(names, out, settings, execution, meter)
+    outcome = build(names, out, settings, execution, meter, options)
     facts = Summary.of(outcome.corpus)
     summary = Result(asdict(facts), ("" if outcome.grew else "Nothing new to read.\n") + text.summary_text(facts))
     if outcome.failed > max_failed * outcome.inputs:
@@ -113,11 +131,12 @@ def build(
 
 
 @call()
-def inspect(corpus: Location, /) -> Result:
+def inspect(corpus: Location, /, *, by: str = "") -> Result:
     """Summarise a corpus, and say how far any unfinished build of it has come.
 
     Args:
         corpus: A folder or a URL.
+        by: Give the yield for each value of this column of videos.parquet.
 
     Returns:
         Its counts of videos, samples and drops, and its settings; and `building`, if a build is unfinished.
@@ -128,7 +147,7 @@ def inspect(corpus: Location, /) -> Result:
     from ..shards.summary import Summary
 
     opened = begun(open_store(corpus)) or Corpus.open(corpus)
-    summary, building = Summary.of(opened), unfinished_build(opened)
+    summary, building = Summary.of(opened, by), unfinished_build(opened)
     facts = asdict(summary) | ({"building": building._asdict()} if building else {})
     return Result(facts, text.summary_text(summary, building))
 
@@ -153,6 +172,37 @@ def verify(corpus: Location, /) -> Result:
         cause = f"{len(faults)} file(s) of {corpus} are damaged or missing"
         raise CheckFailed(f"{cause}: restore them from a copy", Result(facts, text.lines(faults)))
     return Result(facts, f"All {len(opened.shards)} shard(s) are whole.")
+
+
+@call()
+def remove(
+    corpus: Location,
+    /,
+    *videos: Location | Iterable[Location],
+    where: Mapping[str, Any] | None = None,
+    dry_run: bool = False,
+    yes: bool = False,
+    workers: int | None = None,
+    address: str | None = None,
+) -> Result:
+    """Take videos out of a corpus for good. Run it again to go on after a stop.
+
+    Args:
+        corpus: A folder or a URL.
+        videos: Each is the `source` or the `video` of a row of videos.parquet.
+        where: Also take the videos that match, each as COLUMN=VALUE; in Python, a dict of lists.
+        dry_run: Show what would go, and change nothing.
+        yes: Do not ask. This is needed where there is no terminal.
+        workers: Shards rewritten at once; by default one for each CPU. 0 does the work in this process, without Ray.
+        address: Join this Ray cluster instead of starting one.
+
+    Returns:
+        The `videos` that go, their `triplets` and `clips`, the `near_copies` of them that stay, and whether they were
+        `removed`.
+    """
+    from .removal import remove
+
+    return remove(corpus, list(map(str, videos)), where, dry_run, yes, Execution(workers=workers, address=address))
 
 
 @call()
@@ -213,6 +263,8 @@ def train(
     config: Location | None = None,
     objective: str = TrainSettings.objective,
     set: Mapping[str, Any] | None = None,
+    where: Mapping[str, Any] | None = None,
+    balance: str = TrainSettings.balance,
     encoder: str = TrainSettings.encoder,
     init: Location = TrainSettings.init,
     freeze: bool = TrainSettings.freeze,
@@ -247,6 +299,9 @@ def train(
         config: A TOML file of settings; those given beside it win.
         objective: A built-in one such as info-nce (`patchtrail objectives` lists them), or package.module:Class.
         set: The objective's constants, each as NAME=VALUE; in Python, a dict.
+        where: Train only on the videos that match, each as COLUMN=VALUE of videos.parquet; in Python, a dict of lists.
+            Values for one column are alternatives, and all columns must match.
+        balance: Draw each value of this column equally often, such as `camera` or `video`.
         encoder: `small`, `small-grid`, `small-subject`, any timm model, or package.module:function. Weights start
             random.
         init: Start from these weights: timm:NAME, an export or an earlier run. It sets the architecture.
@@ -279,7 +334,9 @@ def train(
     Returns:
         The `run`'s folder, its `steps`, whether this call `trained` any, and the last line of its `metrics`.
     """
-    set = set or {}
+    from ..shards.columns import as_where
+
+    set, where = set or {}, as_where(where)
     settings = _settings(TrainSettings, locals())
     from ..train.launch import train
     from ..train.runs.metrics import read_metrics
@@ -449,12 +506,13 @@ def export(encoder: Location, /, *, out: Location, onnx: bool = False, network: 
 
 
 @call()
-def report(corpus_or_run: Location, /, *, out: Location, network: str = "") -> Result:
+def report(corpus_or_run: Location, /, *, out: Location, by: str = "", network: str = "") -> Result:
     """Write one self-contained HTML page about a corpus or a run.
 
     Args:
         corpus_or_run: A folder; or, for a corpus, a URL.
         out: The HTML file: a path or a URL.
+        by: For a corpus, give the yield for each value of this column of videos.parquet.
         network: package.module:function, if the encoder is a network of your own. Nothing else is ever imported.
 
     Returns:
@@ -462,7 +520,7 @@ def report(corpus_or_run: Location, /, *, out: Location, network: str = "") -> R
     """
     from .report import write_report
 
-    write_report(corpus_or_run, out, network)
+    write_report(corpus_or_run, out, network, by)
     return Result({"out": out}, text.lines([f"Wrote {out}"]))
 
 

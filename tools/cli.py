@@ -23,6 +23,7 @@ COMMANDS = {
     "build": api.build,
     "inspect": api.inspect,
     "verify": api.verify,
+    "remove": api.remove,
     "link": api.link,
     "objectives": api.objectives,
     "train": api.train,

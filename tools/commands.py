@@ -52,10 +52,14 @@ def _for_shell(parameter: inspect.Parameter, hint: Any) -> inspect.Parameter:
     return parameter
 
 
-def _table(name: str, pairs: list[str]) -> dict[str, str]:
+def _table(name: str, pairs: list[str]) -> dict[str, Any]:
+    """A name that is repeated gathers its values in --where, and otherwise takes the last."""
     if not all("=" in pair for pair in pairs):
         raise UsageError(f"{flag(name)} takes NAME=VALUE: write each so, with no spaces")
-    return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
+    values: dict[str, list[str]] = {}
+    for key, _, value in (pair.partition("=") for pair in pairs):
+        values.setdefault(key.strip(), []).append(value.strip())
+    return {key: each if name == "where" else each[-1] for key, each in values.items()}
 
 
 def _show(result: Result | Results, as_json: bool) -> None:

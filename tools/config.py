@@ -46,10 +46,10 @@ def read_config(path: Path, hints: Mapping[str, Any]) -> dict[str, Any]:
     settings = {}
     for key, value in written.items():
         name = key.replace("-", "_")
-        if isinstance(value, dict | list) and name != "set":
+        if isinstance(value, dict | list) and name not in ("set", "where"):
             raise UsageError(
                 f"{path}: {key} is not a setting with one value: write plain `name = value` lines, "
-                "with no [tables] but train's [set]"
+                "with no [tables] but train's [set] and [where]"
             )
         if name not in hints:
             raise UsageError(f"{path}: there is no setting {key!r}: {suggestion(name, hints)}")
@@ -63,10 +63,11 @@ def suggestion(name: str, names: Collection[str]) -> str:
 
 
 def of_corpus(named: Mapping[str, Any]) -> Mapping[str, Any]:
+    from ..pipeline.inputs.options import stored_options
     from ..shards.commit import begun
 
     corpus = begun(open_store(named["out"]))
-    return corpus.settings if corpus else {}
+    return corpus.settings | asdict(stored_options(corpus.store)) if corpus else {}
 
 
 def of_run(named: Mapping[str, Any]) -> Mapping[str, Any]:

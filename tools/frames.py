@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from ..pipeline.video.container import UnreadableVideo
 from ..pipeline.video.decode import EVERY_FRAME_SECONDS, open_decoder
+from ..pipeline.video.reading.container import UnreadableVideo
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
+from datetime import timedelta
 
 from ..shards.base.progress import Advance
 from ..shards.base.text import printable
@@ -13,8 +14,8 @@ LINE_EVERY_SECONDS = 15
 
 
 @contextlib.contextmanager
-def meter(label: str, total: int, done: int = 0) -> Iterator[Advance]:
-    with (_bar if sys.stderr.isatty() else _lines)(label, total, done) as advance:
+def meter(label: str, total: int, done: int = 0, unit: str = "") -> Iterator[Advance]:
+    with (_bar if sys.stderr.isatty() else _lines)(label, _Count(total, done, unit)) as advance:
         yield advance
 
 
@@ -39,33 +40,59 @@ class _Notices(logging.Handler):
         print(prefix + printable(record.getMessage()), file=sys.stderr)  # a live bar swaps sys.stderr
 
 
+class _Count:
+    def __init__(self, total: float, done: float, unit: str) -> None:
+        self.total, self.done, self._unit = total, done, unit
+        self._started, self._before = time.monotonic(), done
+
+    def add(self, amount: float, total: float | None) -> None:
+        self.done, self.total = self.done + amount, self.total if total is None else total
+
+    @property
+    def finished(self) -> bool:
+        return 0 < self.total <= self.done
+
+    def __str__(self) -> str:
+        text = f"{self.done:.0f}" + f"/{self.total:.0f}" * bool(self.total) + f" {self._unit}" * bool(self._unit)
+        if self.done == self._before:
+            return text
+        seconds = time.monotonic() - self._started
+        rate = (self.done - self._before) / max(seconds, 1e-3)
+        left = timedelta(seconds=round(max(self.total - self.done, 0) / rate))
+        return f"{text} after {seconds:.0f} s, {rate:.1f} a second" + f", {left} left" * (not self.finished)
+
+
 @contextlib.contextmanager
-def _bar(label: str, total: int, done: int) -> Iterator[Advance]:
+def _bar(label: str, count: _Count) -> Iterator[Advance]:
     from rich import progress
     from rich.console import Console
 
     columns = (
         progress.TextColumn(label),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.BarColumn(24),
         progress.TextColumn("{task.description}", markup=False),
     )
     with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("", total=total, completed=done)
-        yield lambda note: bar.update(task, advance=1, description=note)
+        task = bar.add_task(str(count), total=count.total or None, completed=round(count.done))
+
+        def advance(note: str, amount: float = 1, total: float | None = None, /) -> None:
+            count.add(amount, total)
+            bar.update(task, total=count.total or None, completed=count.done, description=f"{count} {note}")
+
+        yield advance
 
 
 @contextlib.contextmanager
-def _lines(label: str, total: int, done: int) -> Iterator[Advance]:
-    started = shown = time.monotonic()
-    print(f"{label}: {done}/{total}", file=sys.stderr, flush=True)
+def _lines(label: str, count: _Count) -> Iterator[Advance]:
+    shown = time.monotonic()
+    print(f"{label}: {count}", file=sys.stderr, flush=True)
 
-    def advance(note: str) -> None:
-        nonlocal done, shown
-        done += 1
-        if done == total or time.monotonic() - shown >= LINE_EVERY_SECONDS:
+    def advance(note: str, amount: float = 1, total: float | None = None, /) -> None:
+        nonlocal shown
+        was_unknown = not count.done
+        count.add(amount, total)
+        if count.finished or (was_unknown and total) or time.monotonic() - shown >= LINE_EVERY_SECONDS:
             shown = time.monotonic()
-            print(f"{label}: {done}/{total} after {shown - started:.0f} s {note}".rstrip(), file=sys.stderr, flush=True)
+            print(f"{label}: {count} {note}".rstrip(), file=sys.stderr, flush=True)
 
     yield advance

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from ..pipeline.workers.workspace import Unfinished
     from ..shards.summary import Summary
 
+VALUES_SHOWN = 50
+
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns that are also a Markdown table."""
@@ -37,13 +39,20 @@ def summary_text(summary: "Summary", building: "Unfinished | None" = None) -> st
     unlisted = summary.videos["failed"] - len(summary.failures)
     sections = {
         "corpus": [f"{summary.corpus} (format {summary.format}, {summary.generations} generation(s))"],
-        "videos": [", ".join(f"{count:,} {status}" for status, count in summary.videos.items())],
+        "videos": [
+            ", ".join(f"{count:,} {name}" for name, count in summary.videos.items() if count or name != "removed")
+        ],
+        "near copies": [f"{summary.near_copies:,}: see near_copy_of in videos.parquet"] * bool(summary.near_copies),
+        "streams": [f"{summary.unread_streams:,} further video stream(s) were not mined: add --all-streams"]
+        * bool(summary.unread_streams),
         "passed over": [f"{summary.passed_over:,} other file(s)"] * bool(summary.passed_over),
         "footage": [in_hours(summary.hours)],
+        "idle": [f"{in_hours(summary.skipped_hours)} of that were skipped"] * bool(summary.skipped_hours),
         "samples": [f"{summary.triplets:,} triplets, {summary.clips:,} clips ({summary.audible_clips:,} audible)"],
         "stored": [f"{filesize.decimal(summary.bytes)} in {summary.shards:,} shard(s)"],
         "negatives": ["only one video had many tracks at some point, so its negatives may be its own other tracks"]
         * summary.own_negatives,
+        **{f"by {name}": _yields(rows) for name, rows in summary.by.items()},
         "tracks dropped": drops(TRACK_DROPS),
         "clips dropped": drops(CLIP_DROPS),
         "failed": [f"{source}: {reason}" for source, reason in summary.failures.items()]
@@ -57,6 +66,15 @@ def summary_text(summary: "Summary", building: "Unfinished | None" = None) -> st
             "if the build is not running, the same command goes on with it",
         ]
     return _labelled_lines(sections)
+
+
+def _yields(rows: list[dict[str, Any]]) -> list[str]:
+    shown = [
+        f"{row['value'] or '(empty)'}: {row['triplets']:,} triplets and {row['clips']:,} clips, "
+        f"from {row['videos']:,} video(s) and {in_hours(row['hours'])}"
+        for row in rows[:VALUES_SHOWN]
+    ]
+    return shown + [f"and {len(rows) - VALUES_SHOWN:,} more: see --json"] * (len(rows) > VALUES_SHOWN)
 
 
 def estimate_text(facts: Mapping[str, Any]) -> str:
@@ -75,7 +93,7 @@ def estimate_text(facts: Mapping[str, Any]) -> str:
 
 def _labelled_lines(sections: Mapping[str, list[str]]) -> str:
     return "\n".join(
-        f"{'' if number else label:<16}{printable(line)}"
+        printable(f"{'' if number else label:<15} {line}")
         for label, lines in sections.items()
         for number, line in enumerate(lines)
     )

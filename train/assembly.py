@@ -27,7 +27,7 @@ from .objectives.base import Objective
 from .objectives.constants import constants_of, resolve_constants
 from .pretrained import copies
 from .pretrained.trained import Trained
-from .runs.config import Origin, Run
+from .runs.config import CONFIG, Origin, Run
 from .settings import TrainSettings
 from .world import World
 
@@ -90,6 +90,11 @@ def _origin(corpus: Corpus, labels: Labels | None, stored: Run | None) -> Origin
         origin = replace(origin, classes=labels.classes, labels_checksum=labels.checksum)
     if not (stored and stored.begun):
         return origin
+    if stored.origin.predates_removal(corpus):
+        raise UsageError(
+            f"videos have been removed from {corpus.store.url} since {stored.folder} began: to go on from its weights, "
+            f"choose another --out, and add `--config {stored.folder / CONFIG} --init {stored.folder}`"
+        )
     if not stored.origin.within(corpus):
         raise UsageError(
             f"{stored.folder} was begun on another corpus, {stored.corpus}: give that, or choose another --out"

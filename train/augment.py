@@ -69,11 +69,11 @@ class Transforms(NamedTuple):
 
 
 def draw_transforms(augment: Augment, draws: np.ndarray, sizes: np.ndarray) -> Transforms:
-    """`draws` are uniform, [samples, views, DRAWS_PER_VIEW]; `sizes` are each sample's width and height."""
+    """`draws` are uniform, [samples, views, DRAWS_PER_VIEW]; `sizes` are each sample's or view's width and height."""
     views = draws.shape[1]
     draws = draws[:, :1].repeat(views, axis=1) if augment.shared else draws
     area, shape, x, y, flip, jitter, grey, *colour = draws.reshape(-1, DRAWS_PER_VIEW).T
-    sizes = sizes.repeat(views, axis=0)
+    sizes = np.broadcast_to(sizes.reshape(len(draws), -1, 2), (len(draws), views, 2)).reshape(-1, 2)
 
     cropping = augment.min_crop < 1
     side = sizes.min(axis=1) * np.sqrt(augment.min_crop + (1 - augment.min_crop) * area)

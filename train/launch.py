@@ -62,7 +62,7 @@ def train(
         if len(set(world.exchange(trainer.step))) > 1:
             raise PatchtrailError(f"the ranks see different checkpoints in {run.folder}: check the shared volume")
 
-        if world.is_leader and len(opened.generations) > run.origin.generations:
+        if world.is_leader and opened.shards != opened.first(run.origin.generations).shards:
             log.warning(
                 "the corpus has grown, and %s keeps to the %d generation(s) that it began with. To train on the new "
                 "videos too, choose another --out, and add `--config %s --init %s`",
@@ -99,6 +99,8 @@ def make_loader(corpus: Location, trainer: Trainer, world: World) -> Loader:
         augment=trainer.augment,
         sound=objective.sound,
         generations=origin.generations,
+        where=settings.where,
+        balance=settings.balance,
         decoder=settings.decoder,
         device=world.device,
     )

@@ -6,10 +6,11 @@ import logging
 import os
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from PIL import Image
 
 from ..shards.base.cpus import available_cpus
 from ..shards.base.errors import UsageError
+from ..shards.columns import as_where
 from ..shards.corpus import Corpus
 from ..shards.format.records import SOUND_RATE_HZ, Stream
 from ..shards.reading.feed import Feed, Item, Views
@@ -73,6 +75,8 @@ class Loader:
         augment: False gives each picture's central square as it is.
         sound: Take only audible clips, and decode their sound.
         generations: Read the corpus as it was when it had this many.
+        where: Take only the videos that have, in each of these columns of `videos.parquet`, one of its values.
+        balance: Draw each value of this column equally often.
         device: The default is the current GPU if there is one.
     """
 
@@ -91,6 +95,8 @@ class Loader:
         augment: Augment | bool = True,
         sound: bool = False,
         generations: int | None = None,
+        where: Mapping[str, Any] | None = None,
+        balance: str | None = None,
         decoder: DecoderName = "auto",
         device: torch.device | str | None = None,
     ) -> None:
@@ -105,9 +111,12 @@ class Loader:
         opened = Corpus.open(corpus)
         if generations is not None and not 1 <= generations <= len(opened.generations):
             raise UsageError(f"generations is {generations}: choose from 1 to {len(opened.generations)}")
+        if generations is not None and generations <= opened.live_generations[0].number:
+            raise UsageError(f"videos have been removed from {corpus} since generation {generations}: leave that out")
         if views is None:
             views = ("anchor", "positive", "negative") if stream == "triplets" else "all"
-        self._feed = Feed(opened.first(generations or len(opened.generations)), stream, views, batch_size, seed, sound)
+        opened = opened.first(generations or len(opened.generations))
+        self._feed = Feed(opened, stream, views, batch_size, seed, sound, as_where(where), balance or "")
         if isinstance(augment, bool):
             augment = Augment(shared=stream == "clips") if augment else PLAIN
         self._augment, self._image_size, self._start_step = augment, image_size, start_step
@@ -143,7 +152,7 @@ class Loader:
     def _work(self, step: int, items: list[Item]) -> tuple[list[bytes], Transforms]:
         order, views = self._feed.order, self._feed.views
         draws = uniform((order.batch_size, views, DRAWS_PER_VIEW), order.seed, AUGMENTATION, step)[self._slots]
-        sizes = np.array([item.size if item.members else (STAND_IN_PX, STAND_IN_PX) for item in items])
+        sizes = np.array([item.sizes if item.members else (STAND_IN_PX,) * (2 * views) for item in items])
         jpegs = [jpeg for item in items for jpeg in (item.members or [_stand_in()] * views)[:views]]
         return jpegs, draw_transforms(self._augment, draws, sizes)
 

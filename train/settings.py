@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
 from ..shards.base.errors import UsageError
@@ -18,6 +19,8 @@ FREE_TO_CHANGE = ("log_every", "checkpoint_every", "decoder", "compile", "labell
 class TrainSettings:
     objective: str = ""
     set: Mapping[str, Any] = field(default_factory=dict)
+    where: Mapping[str, list[str]] = field(default_factory=dict)
+    balance: str = ""
     encoder: str = "resnet18"
     init: str = ""
     freeze: bool = False
@@ -62,7 +65,7 @@ class TrainSettings:
             log_every=(1, 10**10),
             checkpoint_every=(1, 10**10),
         )
-        for value in (*vars(self).values(), *self.set.values()):
+        for value in (*vars(self).values(), *self.set.values(), *self.where, *chain(*self.where.values())):
             if isinstance(value, str) and storable(value) != value:
                 raise UsageError(f"{value} is not UTF-8, which a run cannot store: rename it, or give a link to it")
         if not (self.objective_weight or self.labelled):

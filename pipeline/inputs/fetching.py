@@ -1,100 +1,121 @@
-"""Get at an input's bytes, wherever it lies, and name them by their hash."""
+"""Get at an input's bytes, wherever they lie."""
 
+import bisect
 import contextlib
-import functools
 import os
 import tempfile
 from collections.abc import Iterator
-from typing import BinaryIO, cast
-
-import xxhash
+from itertools import accumulate
+from pathlib import Path
+from typing import IO, BinaryIO
 
 from ...shards.base.errors import DeniedError, MissingFileError, StorageError, UnreadableError
-from ...shards.storage import is_url, open_store
+from ...shards.storage import is_url
 from ...shards.storage.bucket import BucketStore
 from ...shards.storage.disk import disk_stamp, open_regular
-from ...shards.storage.ranged_file import open_stored, ranged_file
-from .finding import Input, folder_has_gone
-
-BLOCK_BYTES = 256 << 10
-BLOCKS_HELD = 8
-CHANGED = "it changed while it was read; run the command again once it is still"
-
-
-@contextlib.contextmanager
-def fetch(item: Input) -> Iterator[tuple[BinaryIO, str]]:
-    """An open file and its hash. If the block ends well, then all that it read was what had been hashed.
-
-    Raises `UnreadableError` if just this input is not to be had as it was listed.
-    """
-    with _download(item) if is_url(item.location) else _hold(item) as fetched:
-        yield fetched
-
-
-def peek(item: Input) -> BinaryIO:
-    """An open file of which only what is read is fetched."""
-    return open_stored(open_store(item.location), "") if is_url(item.location) else _open(item)
+from ...shards.storage.ranged_file import ReadRange
+from ...shards.storage.web import find_on_web, is_web
+from .finding import folder_has_gone
+from .frame_folders import frames_in
+from .input import Input
+from .source import CHANGED, Hashes, Source, cannot_spool
 
 
 @contextlib.contextmanager
-def _download(item: Input) -> Iterator[tuple[BinaryIO, str]]:
-    """Into a temporary file that even a kill removes."""
-    digest = xxhash.xxh3_128()
+def open_input(item: Input, known: Hashes | None = None) -> Iterator[Source]:
+    """Raises `UnreadableError` if just this input is not to be had as it was listed."""
     with contextlib.ExitStack() as stack:
+        if is_url(item.location):
+            source = _on_web(item, known, stack) if is_web(item.location) else _in_bucket(item, known)
+        else:
+            source = _frames(item, known) if os.path.isdir(item.location) else _on_disk(item, known, stack)
+        stack.callback(source.close)
+        source.suffix = source.suffix or item.suffix
         try:
-            file = stack.enter_context(tempfile.TemporaryFile())
-            for piece in BucketStore(item.location).patient().download("", item.stamp):
-                digest.update(piece)
-                file.write(piece)
-            file.seek(0)
+            yield source
         except MissingFileError:
             raise UnreadableError("no such file") from None
-        except OSError as error:
-            raise StorageError(f"cannot spool {item.source} in {tempfile.gettempdir()}: {error.strerror}") from error
-        yield cast(BinaryIO, file), digest.hexdigest()
+        except Exception:
+            if not source.changed:  # otherwise the change is the cause, whatever FFmpeg made of it
+                raise
+        if source.changed:
+            raise UnreadableError(CHANGED)
 
 
 @contextlib.contextmanager
-def _hold(item: Input) -> Iterator[tuple[BinaryIO, str]]:
-    """The file is read twice, and may change in between. So each block is checked, which relies on no clock."""
-    digest, block_hashes, changed = xxhash.xxh3_128(), [], False
+def peek(item: Input) -> Iterator[BinaryIO]:
+    """An open file of which only what is read is fetched."""
+    with open_input(item) as source, source.open() as file:
+        yield file
 
-    def read_block(number: int) -> bytes:
+
+def _in_bucket(item: Input, known: Hashes | None) -> Source:
+    try:
+        return Source(item.source, *BucketStore(item.location).patient().pinned("", item.stamp), True, known)
+    except MissingFileError:
+        raise UnreadableError("no such file") from None
+
+
+def _on_web(item: Input, known: Hashes | None, stack: contextlib.ExitStack) -> Source:
+    found = find_on_web(item.location)
+    if item.stamp not in ("", found.stamp):
+        raise UnreadableError(CHANGED)
+    if found.has_ranges:
+        return Source(item.source, found.size, found.read_range, True, known)
+    try:
+        found.copy_to(file := stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+        file.flush()
+    except OSError as error:
+        raise cannot_spool(item.source, error) from error
+    source = Source(item.source, file.tell(), _ranges_of(file, item), False, known)
+    source.has_ranges = False
+    return source
+
+
+def _on_disk(item: Input, known: Hashes | None, stack: contextlib.ExitStack) -> Source:
+    """A recording that only grows, since it was listed, is as good as it was."""
+    file = stack.enter_context(_open(item.location, item))
+    status = os.fstat(file.fileno())
+    if item.stamp not in ("", disk_stamp(status)) and status.st_size <= item.size:
+        raise UnreadableError(CHANGED)
+    return Source(item.source, item.size if item.stamp else status.st_size, _ranges_of(file, item), False, known)
+
+
+def _frames(item: Input, known: Hashes | None) -> Source:
+    try:
+        paths, sizes, stamp = frames_in(Path(item.location))
+    except OSError:
+        raise UnreadableError(CHANGED) from None
+    if not paths or item.stamp not in ("", stamp):
+        raise UnreadableError(CHANGED)
+    starts = [0, *accumulate(sizes)]
+
+    def read_range(start: int, stop: int) -> bytes:
+        pieces = []
+        for number in range(bisect.bisect_right(starts, start) - 1, bisect.bisect_left(starts, stop)):
+            with _open(paths[number], item) as file:
+                low, high = max(start - starts[number], 0), min(stop - starts[number], sizes[number])
+                pieces.append(_ranges_of(file, item)(low, high))
+        return b"".join(pieces)
+
+    source = Source(item.source, starts[-1], read_range, False, known)
+    source.suffix, source.frame_sizes = paths[0].suffix, sizes
+    return source
+
+
+def _ranges_of(file: IO[bytes], item: Input) -> ReadRange:
+    def read_range(start: int, stop: int) -> bytes:
         try:
-            return os.pread(file.fileno(), BLOCK_BYTES, number * BLOCK_BYTES)
+            return os.pread(file.fileno(), stop - start, start)
         except OSError as error:
             raise StorageError(f"cannot read {item.source}: {error.strerror}") from error
 
-    @functools.lru_cache(BLOCKS_HELD)
-    def checked_block(number: int) -> bytes:
-        nonlocal changed
-        block = read_block(number)[: size - number * BLOCK_BYTES]  # a recording that only grows is as good as it was
-        changed |= xxhash.xxh3_64_intdigest(block) != block_hashes[number]
-        return b"" if changed else block
-
-    def read_range(start: int, stop: int) -> memoryview:
-        number, offset = divmod(start, BLOCK_BYTES)
-        return memoryview(checked_block(number))[offset : offset + stop - start]
-
-    with _open(item) as file:
-        stamp, size = disk_stamp(status := os.fstat(file.fileno())), status.st_size
-        for number in range(-(-size // BLOCK_BYTES)):
-            digest.update(block := read_block(number))
-            block_hashes.append(xxhash.xxh3_64_intdigest(block))
-        if {item.stamp or stamp, disk_stamp(os.fstat(file.fileno()))} != {stamp}:
-            raise UnreadableError(CHANGED)
-        try:
-            yield ranged_file(read_range, size, item.source, BLOCK_BYTES), digest.hexdigest()
-        except Exception:
-            if not changed:  # otherwise the change is the cause
-                raise
-        if changed:
-            raise UnreadableError(CHANGED)
+    return read_range
 
 
-def _open(item: Input) -> BinaryIO:
+def _open(path: str | Path, item: Input) -> BinaryIO:
     try:
-        return open_regular(item.location)
+        return open_regular(path)
     except PermissionError:
         raise DeniedError(f"no permission to read {item.source}") from None
     except OSError as error:

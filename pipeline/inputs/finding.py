@@ -2,20 +2,31 @@
 
 import fnmatch
 import glob
+import io
+import logging
 import os
 import re
 import stat
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...shards.base.errors import DeniedError, MissingFileError, UnreadableError, UsageError
+from ...shards.base.errors import DeniedError, MissingFileError, StorageError, UnreadableError, UsageError
 from ...shards.base.text import storable
-from ...shards.storage import is_url, local_path, open_store
+from ...shards.format.records import Scope
+from ...shards.storage import is_url, local_path, open_parent
 from ...shards.storage.bucket import BucketStore
 from ...shards.storage.disk import disk_stamp
-from .lists import LIST_SUFFIXES, read_list
+from ...shards.storage.web import find_on_web, is_web, without_secrets
+from ..settings import InputOptions
+from ..video.pictures.mask import Mask
+from .frame_folders import frames_in, numbered_pictures
+from .input import Input
+from .lists import LIST_SUFFIXES, Entry, read_list
+
+log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = frozenset(
     f".{suffix}"
@@ -27,20 +38,9 @@ VIDEO_SUFFIXES = frozenset(
     for suffix in suffixes.split()
 )
 GLOB = re.compile(r"[*?\[]")
+WEB_THREADS = 8
 
-
-class Input(NamedTuple):
-    location: str
-    """An absolute path or a URL."""
-    size: int = 0
-    stamp: str = ""
-    problem: str = ""
-    """Why it cannot be opened at all."""
-
-    @property
-    def source(self) -> str:
-        """The location as valid text, which a file's name need not be."""
-        return storable(self.location)
+Columns = Mapping[str, Any]
 
 
 class Found(NamedTuple):
@@ -52,6 +52,8 @@ class Found(NamedTuple):
     folders: frozenset[str] = frozenset()
     globs: tuple[str, ...] = ()
     """With `folders`, where videos were looked for, whether or not any were found."""
+    columns: Mapping[Input, Columns] = {}
+    """What lists say of the inputs."""
 
     def has_gone(self, source: str) -> bool:
         """Whether a video is still asked for, and has vanished as if with its drive, and not as if it were deleted."""
@@ -64,25 +66,44 @@ class Found(NamedTuple):
         return any(_matches(source.split("/"), each.split("/")) for each in self.globs)
 
 
-def find_inputs(arguments: Iterable[str], suffixes: Collection[str] = VIDEO_SUFFIXES, avoid: str = "") -> Found:
-    """`avoid` is a folder never to look into: the corpus, which may lie among the videos."""
-    search = _Search(suffixes, avoid)
+def find_inputs(
+    arguments: Iterable[str],
+    suffixes: Collection[str] = VIDEO_SUFFIXES,
+    avoid: str = "",
+    options: InputOptions | None = None,
+) -> Found:
+    """`avoid` is a folder never to look into: the corpus, which may lie among the videos.
+
+    Without `options`, which a build has, each input is a whole file, and a list is only its paths.
+    """
+    search = _Search(suffixes, avoid, options)
     arguments = list(arguments)
     for argument in arguments:
         if not is_url(argument):
             local_path(argument)  # refuses what can be no path
         if not search.add(argument, typed=True):
             raise UsageError(f"there is no file or folder {argument!r}: check the path")
+    if search.frame_folders:
+        hint = f"{search.frame_folders[0]} holds numbered pictures: to read them as one video, give their --frame-rate"
+        if not search.found:
+            raise UsageError(hint)
+        log.warning("%s", hint)
     if not search.found:
         others = f", only {len(search.passed_over)} other file(s)" if search.passed_over else ""
-        raise UsageError(
-            f"no videos in {', '.join(arguments)}{others}: give files or folders of .mp4, .mov, .mkv and the like"
-        )
+        named = ", ".join(without_secrets(each) if is_web(each) else each for each in arguments)
+        raise UsageError(f"no videos in {named}{others}: give files or folders of .mp4, .mov, .mkv and the like")
     if len(search.denials) >= len(search.found):  # then the credentials are at fault, and no video is
         raise search.denials[0]
-    inputs, passed_over = sorted(search.found.values()), len(search.passed_over - search.found.keys())
-    missing = frozenset(item.source for item in inputs if item.problem)
-    return Found(inputs, passed_over, missing, frozenset(search.folders), tuple(search.globs))
+    with ThreadPoolExecutor(WEB_THREADS) as pool:
+        asked = [item for item, _ in search.found.values() if is_web(item.location)]
+        answers = dict(zip(asked, pool.map(_looked_up, asked)))
+    columns = {answers.get(item, item): cells for _, (item, cells) in sorted(search.found.items())}
+    passed_over = len(search.passed_over - {item.location for item in columns})
+    missing = frozenset(item.source for item in columns if item.problem)
+    folders, globs = frozenset(search.folders), tuple(search.globs)
+    return Found(
+        list(columns), passed_over, missing, folders, globs, {item: own for item, own in columns.items() if own}
+    )
 
 
 def folder_has_gone(path: str) -> bool:
@@ -95,20 +116,28 @@ def folder_has_gone(path: str) -> bool:
 
 
 class _Search:
-    def __init__(self, suffixes: Collection[str], avoid: str) -> None:
-        self._suffixes, self._avoid = suffixes, avoid
-        self._walked = {os.path.realpath(avoid)} if avoid else set()
-        self.found: dict[str, Input] = {}
+    def __init__(self, suffixes: Collection[str], avoid: str, options: InputOptions | None) -> None:
+        self._suffixes, self._avoid, self._options = suffixes, avoid, options
+        self._never = {os.path.realpath(avoid)} if avoid else set()
+        self._walked = set(self._never)
+        self.found: dict[tuple[str, Scope], tuple[Input, Columns]] = {}
         self.passed_over: set[str] = set()
         self.folders: set[str] = set()
+        self.frame_folders: list[Path] = []
+        """Those that were passed over for want of a frame rate."""
         self.globs: list[str] = []
         self.denials: list[Exception] = []
         self._reached: set[str] = set()
+        self._masks: dict[str, Mask] = {}
+        self._entry = Entry("")
+        """The list's row that is being looked for, with the place of its mask."""
+        if options and options.ignore_mask:
+            self._mask(options.ignore_mask)
 
     def add(self, name: str, typed: bool) -> bool:
         """Take whatever `name` stands for, and say whether it stood for anything. It was `typed`, or in a list."""
         if is_url(name):
-            return self._add_url(name, typed)
+            return self._add_on_web(name, typed) if is_web(name) else self._add_url(name, typed)
         path = _absolute(name if os.path.lexists(name) else os.path.expanduser(name))
         if not typed and path.name.startswith("."):
             self.passed_over.add(str(path))  # `find` lists them too
@@ -130,18 +159,44 @@ class _Search:
             return False
         return True
 
+    def _keep(self, item: Input) -> None:
+        """A file that is found again keeps what an earlier list said of it."""
+        entry, options = self._entry if self._options else Entry(""), self._options or InputOptions()
+        before, columns = self.found.get((item.location, entry.scope), (item, {}))
+        mask = self._mask(entry.mask) if entry.mask else before.mask or self._mask(options.ignore_mask)
+        item = item._replace(scope=entry.scope, frame_rate=options.frame_rate, mask=mask)
+        self.found[item.location, entry.scope] = item, {**columns, **entry.columns}
+
+    def _mask(self, location: str) -> Mask | None:
+        if location and location not in self._masks:
+            name = storable(without_secrets(location) if is_web(location) else location)
+            try:
+                self._masks[location] = Mask.of(name, _read(location))
+            except StorageError as error:
+                raise UsageError(f"the mask {name} cannot be read ({error}): check its path") from None
+            if self._masks[location].hides_nothing:
+                log.warning("the mask %s has no white in it, so it hides nothing", name)
+        return self._masks.get(location)
+
     def _add_list(self, location: str) -> None:
-        folder, _, name = location.rpartition("/")
-        for entry in read_list(location, open_store(folder or "/").read(name), self._suffixes):
+        public = without_secrets(location) if is_web(location) else location
+        folder = public.rpartition("/")[0]
+
+        def placed(name: str) -> str:
+            return name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}"
+
+        for entry in read_list(public, _read(location), self._suffixes):
             # As written first, since a name may really hold spaces or quotes.
-            tidy = entry.strip().strip("\"'")
+            tidy = entry.path.strip().strip("\"'")
             accents = (unicodedata.normalize(form, tidy) for form in ("NFD", "NFC"))  # macOS writes the first
-            places = {
-                name: name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}"
-                for name in (entry, tidy, *accents, tidy.replace("\\", "/"))
-            }
-            if not tidy.startswith("#") or os.path.lexists(places[entry]):
-                self._add_listed(places.values(), places[tidy])
+            spellings = [tidy] if is_web(tidy) else [entry.path, tidy, *accents, tidy.replace("\\", "/")]
+            if not tidy.startswith("#") or os.path.lexists(placed(entry.path)):
+                self._entry = entry._replace(mask=entry.mask and placed(entry.mask.replace("\\", "/")))
+                if entry != Entry(entry.path):  # what it says holds for its folder's videos, even if they are known
+                    self._walked = set(self._never)
+                self._mask(self._entry.mask if self._options else "")  # a fault in it is no fault of the video's
+                self._add_listed(map(placed, dict.fromkeys(spellings)), placed(tidy))
+        self._entry = Entry("")
 
     def _add_listed(self, places: Iterable[str], meant: str) -> None:
         """Take the first of `places` that exists, or else record `meant` as a problem."""
@@ -153,8 +208,8 @@ class _Search:
             problem = str(error)
             self.denials += [error] * isinstance(error, DeniedError)
         # A URL that we do not take may carry a password or a signature.
-        place = re.sub(r"(?<=://)[^/]*@|\?.*", "", meant) if is_url(meant) else str(_absolute(meant))
-        self.found[place] = Input(place, problem=problem)
+        place = without_secrets(meant) if is_url(meant) else str(_absolute(meant))
+        self._keep(Input(place, problem=problem))
 
     def _walk(self, folder: Path) -> None:
         real = os.path.realpath(folder)
@@ -162,12 +217,26 @@ class _Search:
             return
         self._walked.add(real)
         try:
-            children = sorted(folder.iterdir(), key=lambda child: (child.is_symlink(), child))
+            children = self._beside_frames(
+                folder, sorted(folder.iterdir(), key=lambda child: (child.is_symlink(), child))
+            )
         except OSError as error:
-            self.found[str(folder)] = Input(str(folder), problem=f"cannot list the folder: {error.strerror}")
+            self._keep(Input(str(folder), problem=f"cannot list the folder: {error.strerror}"))
             return
         for child in children:
             self._consider(child)
+
+    def _beside_frames(self, folder: Path, children: list[Path]) -> list[Path]:
+        """Take the folder's numbered pictures as a video, if it can, and give what else it holds."""
+        if not (self._options and numbered_pictures(children)):
+            return children
+        if not self._options.frame_rate:
+            self.frame_folders.append(folder)
+            return children
+        paths, sizes, stamp = frames_in(folder)
+        self._keep(Input(str(folder), sum(sizes), stamp))
+        taken = set(paths)
+        return [child for child in children if child not in taken]
 
     def _consider(self, path: Path) -> None:
         if not path.name.startswith(".") and os.path.isdir(path):
@@ -192,7 +261,14 @@ class _Search:
                 found = Input(str(path), status.st_size, disk_stamp(status))
         except OSError as error:
             found = Input(str(path), problem=f"cannot open it: {error.strerror}")
-        self.found[found.location] = found
+        self._keep(found)
+
+    def _add_on_web(self, url: str, typed: bool) -> bool:
+        if typed and without_secrets(url).lower().endswith(LIST_SUFFIXES):
+            self._add_list(url)
+        else:
+            self._keep(Input(url))
+        return True
 
     def _add_url(self, url: str, typed: bool) -> bool:
         store = BucketStore(url)
@@ -216,7 +292,7 @@ class _Search:
         if typed and store.url.lower().endswith(LIST_SUFFIXES):
             self._add_list(store.url)
         else:
-            self.found[store.url] = Input(store.url, entry.size, entry.stamp)
+            self._keep(Input(store.url, entry.size, entry.stamp))
         return True
 
     def _add_below(self, store: BucketStore, pattern: str | None) -> bool:
@@ -227,10 +303,29 @@ class _Search:
                 continue
             matched = True
             if self._wanted(name):
-                self.found[url] = Input(url, size, stamp)
+                self._keep(Input(url, size, stamp))
             else:
                 self.passed_over.add(url)
         return matched
+
+
+def _looked_up(item: Input) -> Input:
+    try:
+        found = find_on_web(item.location)
+    except UnreadableError as error:
+        return item._replace(problem=str(error))
+    return item._replace(size=found.size, stamp=found.stamp)
+
+
+def _read(location: str) -> bytes:
+    if not is_web(location):
+        store, name = open_parent(location)
+        return store.read(name)
+    try:
+        find_on_web(location).copy_to(file := io.BytesIO())
+    except UnreadableError as error:
+        raise UsageError(f"cannot read {without_secrets(location)}: {error}") from None
+    return file.getvalue()
 
 
 def _is_glob(name: str, typed: bool) -> bool:

@@ -1,7 +1,8 @@
-"""Find the part of a picture that lies inside its black borders."""
+"""Find the part of a picture that lies inside its black borders, and clear of its mask."""
 
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 
 BAR_LEVEL = 26
@@ -18,10 +19,12 @@ class Borders(NamedTuple):
     bar_x: int
     """The width of the bar on each side."""
     bar_y: int
+    masked: np.ndarray | None
+    """The pixels that are under the mask, or near it."""
 
     @classmethod
-    def of(cls, grey: np.ndarray) -> Self:
-        return cls(grey.shape[1], grey.shape[0], _bar(grey.T), _bar(grey))
+    def of(cls, grey: np.ndarray, masked: np.ndarray | None) -> Self:
+        return cls(grey.shape[1], grey.shape[0], _bar(grey.T), _bar(grey), masked)
 
     @property
     def margins(self) -> tuple[int, int]:
@@ -32,7 +35,15 @@ class Borders(NamedTuple):
     def clears(self, places: np.ndarray) -> np.ndarray:
         left, top = self.margins
         x, y = np.real(places), np.imag(places)
-        return (x >= left - 1) & (x <= self.width - left) & (y >= top - 1) & (y <= self.height - top)
+        inside = (x >= left - 1) & (x <= self.width - left) & (y >= top - 1) & (y <= self.height - top)
+        if self.masked is not None:
+            inside[inside] = ~self.masked[y[inside].astype(int), x[inside].astype(int)]
+        return inside
+
+
+def near_mask(hidden: np.ndarray | None) -> np.ndarray | None:
+    """A mask's edge drags on corners as a bar's does."""
+    return None if hidden is None else cv2.dilate(hidden.astype(np.uint8), np.ones((BAR_EDGE_PX,) * 2, np.uint8)) > 0
 
 
 def _bar(lines: np.ndarray) -> int:

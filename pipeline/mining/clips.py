@@ -9,11 +9,11 @@ import numpy as np
 
 from ..settings import BuildSettings
 from ..video.decode import TimedFrame
-from ..video.picture import Size
+from ..video.pictures.picture import Size
 from ..video.sound import INTERLEAVE_SECONDS, Soundtrack
 
-UNEVENNESS = 0.15
-"""Each gap between a clip's frames is within this share of their mean."""
+UNEVENNESS = 2.1
+"""The longest gap between a clip's frames is at most this many times the shortest, which allows for a dropped frame."""
 CHANGE_LEVELS = 10
 CHANGED_SHARE = 0.002
 """Something changes if this share of the pixels moves by `CHANGE_LEVELS` from the first frame."""
@@ -29,22 +29,30 @@ class Clip(NamedTuple):
 
 
 class ClipCutter:
-    def __init__(self, settings: BuildSettings, soundtrack: Soundtrack, dropped: Counter[str]) -> None:
+    def __init__(
+        self, settings: BuildSettings, soundtrack: Soundtrack, dropped: Counter[str], starts: tuple[float, float]
+    ) -> None:
+        """Clips start between the two times of `starts`."""
         self._settings, self._soundtrack, self._dropped = settings, soundtrack, dropped
         self._frames: deque[tuple[TimedFrame, np.ndarray]] = deque(maxlen=settings.clip_frames)
         self._shot = -1
-        self._next_start = 0.0
+        self._next_start, self._last_start = starts[0] - 1e-6, starts[1] - 1e-6
         self._awaiting_sound: deque[Clip] = deque()
         soundtrack.keep_seconds = settings.clip_frames * max(settings.clip_step_seconds, 0.2)
 
+    @property
+    def earliest(self) -> float:
+        """When the next clip would start, if it has begun."""
+        return self._frames[0][0].time if self._frames else np.inf
+
     def add(self, frame: TimedFrame, grey: np.ndarray, shot: int) -> Iterator[Clip]:
         """Take the next frame, and give the clips whose sound must have been read by now."""
-        if shot != self._shot:
+        if shot != self._shot or frame.follows_idle:
             self._shot = shot
             self._frames.clear()
         if frame.for_clips and frame.time >= self._next_start and self._settings.clip_frames:
             self._frames.append((frame, grey))
-            if len(self._frames) == self._frames.maxlen:
+            if len(self._frames) == self._frames.maxlen and self.earliest < self._last_start:
                 self._cut()
         yield from self.release(until=frame.time - INTERLEAVE_SECONDS)
 
@@ -61,7 +69,7 @@ class ClipCutter:
         times = [frame.time for frame in frames]
         gaps = np.diff(times)
         step = float(gaps.mean()) if len(gaps) else 0.0
-        if np.any(np.abs(gaps - step) > UNEVENNESS * step):
+        if len(gaps) and gaps.max() > UNEVENNESS * gaps.min():
             if times[-1] < self._next_start + self._settings.clip_every_seconds + step * len(gaps):
                 return  # a later start may be even
             self._dropped["uneven_clip"] += 1

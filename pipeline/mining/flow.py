@@ -10,10 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..video.picture import Size
-from .borders import Borders
+from .borders import Borders, near_mask
 
-WORKING_PIXELS = 320 * 180
 LK_WINDOW = (8, 8)
 """OpenCV's vector code takes eight pixels at a time: 8 is faster than 7."""
 LK_LEVELS = 3
@@ -61,20 +59,16 @@ class Corners(NamedTuple):
 NO_CORNERS = Corners(np.empty(0, int), np.empty(0, np.complex64), np.empty(0, bool))
 
 
-def working_size(size: Size) -> Size:
-    scale = min((WORKING_PIXELS / (size[0] * size[1])) ** 0.5, 2)
-    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-
-
 class Flow:
     """The corners of one shot."""
 
-    def __init__(self, grey: np.ndarray, everywhere: bool) -> None:
-        """With `everywhere`, still parts of the picture get as many corners as moving ones."""
+    def __init__(self, grey: np.ndarray, everywhere: bool, hidden: np.ndarray | None = None) -> None:
+        """With `everywhere`, still parts of the picture get as many corners as moving ones. `hidden` parts get none."""
+        self._masked = near_mask(hidden)
         self.grey = grey
         self.expected = grey
         """The previous picture as the camera's motion alone would have left it."""
-        self.borders = Borders.of(grey)
+        self.borders = Borders.of(grey, self._masked)
         self.corners = NO_CORNERS
         self.camera = STILL_CAMERA
         """The affine map from the previous picture to this one."""
@@ -132,11 +126,13 @@ class Flow:
         changing = self._changing()
         old = self.corners
         x, y = np.real(old.places).astype(int).clip(0, width - 1), np.imag(old.places).astype(int).clip(0, height - 1)
-        self.borders = Borders.of(self.grey)
+        self.borders = Borders.of(self.grey, self._masked)
         free = np.zeros(self.grey.shape, np.uint8)
         left, top = self.borders.margins
         free[top:-top, left:-left] = 255
         free[y, x] = 0
+        if self._masked is not None:
+            free[self._masked] = 0
         free = cv2.erode(free, np.ones((2 * CORNER_SPACING_PX - 1,) * 2, np.uint8))
         new_x, new_y = _harris_peaks(self.grey, free)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..video.picture import Picture
+from ..video.pictures.picture import Picture
 from .borders import Borders
 from .flow import STILL_CAMERA, Corners, fit_camera, moved_by
 

@@ -5,14 +5,14 @@ track that fails has cost no colour conversion and no JPEG.
 """
 
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..settings import BuildSettings
-from ..video.picture import Box
+from ..video.pictures.picture import Box
 from .finding.background import MEMORY_SECONDS, Background
 from .finding.parallax import has_parallax
 from .finding.subjects import find_subjects
@@ -21,7 +21,6 @@ from .following.follow import Follower
 from .following.trails import Trail, Trails
 from .geometry import FlowFrame, Interval, Snapshot, Square, Subject
 
-START_EVERY_SECONDS = 0.5
 INTERVAL_SECONDS = 1 / 3
 LENGTH_TOLERANCE = 0.15
 """A track's length may miss the setting by this share, since it must end on a frame."""
@@ -33,33 +32,40 @@ class Track(NamedTuple):
     frames: list[FlowFrame]
     boxes: list[Box]
     subject: int
+    place: complex
+    """Where it starts, in the small picture."""
 
 
 class Tracker:
-    def __init__(self, settings: BuildSettings, dropped: Counter[str]) -> None:
-        self._settings, self._dropped = settings, dropped
+    def __init__(self, settings: BuildSettings, dropped_at: Callable[[float], Counter[str]]) -> None:
+        """`dropped_at` gives the tally for tracks that start at some time."""
+        self._settings, self._dropped_at = settings, dropped_at
         self._frames: list[FlowFrame] = []
         self._past: list[Snapshot] = []
         self._trails = Trails()
         self._starts: deque[float] = deque()
-        self._last_start = -np.inf
         self._minute, self._taken_this_minute = 0, 0
 
-    def starts_at(self, time: float) -> bool:
-        """Whether tracks will start at this time, so that the picture should be given fresh corners."""
-        return time - self._last_start >= START_EVERY_SECONDS - 1e-6
+    @property
+    def earliest(self) -> float:
+        """When the first of the unfinished tracks started."""
+        return self._starts[0] if self._starts else np.inf
 
     def add(self, frame: FlowFrame, start: bool) -> Iterator[Track]:
         """Take the shot's next frame, and give the tracks that it completes."""
         now = frame.time
         if start:
             self._starts.append(now)
-            self._last_start = now
         self._frames.append(frame)
         while self._starts and now >= self._starts[0] + self._settings.track_seconds - 1e-6:
             yield from self._finish_oldest()
         oldest = self._starts[0] if self._starts else now
         self._frames = [frame for frame in self._frames if frame.time >= oldest]
+
+    def skip(self, seconds: float) -> None:
+        """Nothing happened for that long. What is known of the background is as fresh as it was."""
+        self._starts.clear()
+        self._frames, self._past = [], [each._replace(time=each.time + seconds) for each in self._past]
 
     def end_shot(self) -> Iterator[Track]:
         while self._starts:
@@ -83,20 +89,20 @@ class Tracker:
         background = self._background(intervals)
         subjects = find_subjects(intervals[0], background, self._settings.subjects == "any")
         cut_short = times[-1] < length - SHORTFALL_SECONDS
-        if cut_short or abs(reached - length) > LENGTH_TOLERANCE * length or len(set(views)) < len(views):
-            self._dropped["cut" if cut_short else "few_frames"] += len(subjects)
+        if cut_short or abs(reached - length) > LENGTH_TOLERANCE * length:
+            self._dropped_at(start)["cut" if cut_short else "few_frames"] += len(subjects)
             return
 
         trails = self._follow(subjects, Follower(intervals, background), background)
         self._trails.add(trails, start)
         for trail in sorted(trails, key=lambda trail: trail.last_stored):  # so that subjects take turns under the cap
             if self._over_cap(start):
-                self._dropped["cap"] += 1
+                self._dropped_at(start)["cap"] += 1
                 continue
             self._taken_this_minute += 1
             trail.last_stored = start
             boxes = [_box(trail.squares[stops.index(view)], frames[view]) for view in views]
-            yield Track([frames[view] for view in views], boxes, trail.subject)
+            yield Track([frames[view] for view in views], boxes, trail.subject, trail.squares[0].centre)
 
     def _background(self, intervals: list[Interval]) -> Background | None:
         start = intervals[0].frames[0]
@@ -108,21 +114,21 @@ class Tracker:
         times, kept = [frame.time for frame in follower.frames], []
         for subject in subjects:
             if is_repeat(subject.square, subject.outlined, kept):
-                self._dropped["repeat"] += 1
+                self._dropped_at(times[0])["repeat"] += 1
                 continue
             velocity = self._trails.velocity_at(subject.square, times[0])
             found = follower.follow(subject._replace(velocity=velocity))
             behind = background if found and found.outlined else None
             reason = fault(found.squares, follower.frames, behind, velocity is not None, kept) if found else "lost"
             if reason:
-                self._dropped[reason] += 1
+                self._dropped_at(times[0])[reason] += 1
             elif found:
                 kept.append(found.squares)
         return [Trail(times, squares) for squares in kept]
 
     def _over_cap(self, time: float) -> bool:
         """The minute's allowance is released bit by bit, so that a busy start cannot use it all."""
-        minute, seconds = divmod(time, 60)
+        minute, seconds = divmod(round(time, 6), 60)
         if minute != self._minute:
             self._minute, self._taken_this_minute = minute, 0
         allowed = self._settings.triplets_per_minute * min((seconds + CAP_BURST_SECONDS) / 60, 1)

@@ -3,14 +3,12 @@
 import contextlib
 import io
 from collections import deque
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import av.logging
 import numpy as np
 import soundfile
-from av.audio.stream import AudioStream
-from av.container import InputContainer
 
 from ...shards.format.records import SOUND_RATE_HZ
 from .timeline import Timeline
@@ -34,30 +32,31 @@ class SoundFrame(NamedTuple):
 
 
 class Soundtrack:
-    def __init__(self, container: InputContainer, timeline: Timeline) -> None:
-        # FFmpeg ranks no stream whose sound starts too late for it to have probed.
-        best = container.streams.best("audio") or next(iter(container.streams.audio), None)
+    def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self.stream = best if isinstance(best, AudioStream) and best.codec_context else None
-        self._tick_seconds = float(best.time_base or 0) if best else 0.0
+        self.reached = 0.0
+        """The time of the latest picture that was given. Pieces are asked for only around it."""
         self.keep_seconds = 0.0
         """The longest piece that will be asked for."""
         self._frames: deque[SoundFrame] = deque()
         self._held_seconds = 0.0
         self._clock = 0.0
 
+    @property
+    def heard(self) -> bool:
+        return bool(self._frames)
+
     def add_packet(self, packet: av.Packet, now: float) -> None:
-        assert self.stream is not None
         memory = 2 * INTERLEAVE_SECONDS + self.keep_seconds
-        while self._frames and self._frames[0].arrival < now - memory:
+        while self._frames and self._frames[0].arrival < self.reached - memory:
             forgotten = self._frames.popleft()
             self._held_seconds -= forgotten.stop - forgotten.start
-        if self._held_seconds > 2 * memory:
+        if self._held_seconds > 3 * memory:
             return  # the sound has run on far past the pictures
         # The decoder's complaints are kept from the pictures' log: broken sound costs only sound.
         with av.logging.Capture(), contextlib.suppress(av.FFmpegError):
-            for index, frame in enumerate(self.stream.codec_context.decode(packet)):
-                start = self._clock if frame.pts is None or index else frame.pts * self._tick_seconds
+            for index, frame in enumerate(cast(list[av.AudioFrame], packet.decode())):
+                start = self._clock if frame.pts is None or index else frame.pts * float(packet.time_base or 0)
                 self._clock = start + frame.samples / frame.sample_rate
                 self._frames.append(SoundFrame(frame, start, self._clock, now))
                 self._held_seconds += self._clock - start

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 
 LOOK_STEP_SECONDS = 0.1
 """How often the tracker needs a frame."""
+START_EVERY_SECONDS = 0.5
+"""How often tracks start."""
 GLITCH_SECONDS = 0.25
 """A timestamp that goes back by less than this is a muxer's slip, not the start of another recording."""
 SPLICE_SECONDS = 10.0
@@ -55,6 +57,7 @@ class Timeline:
 class FrameSampler(NamedTuple):
     """Which frames to take, as a value, so that the decoder can ask about frames still to come.
 
+    It depends on timestamps alone, so a reader that skips ahead can keep in step with one that does not.
     Clips take a frame every `clip_step_seconds`. If those are far apart, the tracker takes others between them.
     """
 
@@ -62,14 +65,20 @@ class FrameSampler(NamedTuple):
     last_seen: float = -math.inf
     last_taken: float = -math.inf
     last_for_clips: float = -math.inf
+    last_start: float = -math.inf
 
     def after(self, time: float) -> Self:
         # Take this frame if the next, at the present rate, would be further from the moment due.
         reach = time + (time - self.last_seen) * ROUNDING
         for_clips = reach - self.last_for_clips >= self.clip_step_seconds
         take = for_clips or reach - self.last_taken >= LOOK_STEP_SECONDS
+        start = take and time - self.last_start >= START_EVERY_SECONDS - 1e-6
         return type(self)(
-            self.clip_step_seconds, time, time if take else self.last_taken, time if for_clips else self.last_for_clips
+            self.clip_step_seconds,
+            time,
+            time if take else self.last_taken,
+            time if for_clips else self.last_for_clips,
+            time if start else self.last_start,
         )
 
     @property
@@ -79,3 +88,7 @@ class FrameSampler(NamedTuple):
     @property
     def for_clips(self) -> bool:
         return self.last_for_clips == self.last_seen
+
+    @property
+    def starts_tracks(self) -> bool:
+        return self.last_start == self.last_seen

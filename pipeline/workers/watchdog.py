@@ -43,12 +43,12 @@ class Watchdog:
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
         """For waits on storage, which are not the video's fault."""
-        self._paused = True
+        was, self._paused = self._paused, True
         try:
             yield
         finally:
             self.heartbeat()
-            self._paused = False
+            self._paused = was
 
     def _watch(self) -> None:
         if self._limits is None:

@@ -2,17 +2,19 @@
 
     planned.json               how many videos there are to mine
     parts/CHECKSUM.arrow       some samples of one video
-    mined/INPUT-VIDEO.json     a receipt: the video's row and its parts, written after them
-    hashed/INPUT-VIDEO         says only which video an input holds
+    mined/INPUT-FILE.json      a receipt: the video's row and its parts, written after them
+    hashed/INPUT-FILE          says which file an input holds, and the hashes of its blocks
+    split/JOB.json             the segments that a long video is mined in
+    segments/JOB-N.json        the receipt of one of them
     mixed/SHARD.json           a finished shard's record, written after its files
     crashes/INPUT              why a worker gave up on an input, written as it ends itself
 
-INPUT is a hash of an input's location and stamp. Any of these may be written twice, or late, with no harm.
+INPUT is a hash of an input's location and stamp, and FILE of its bytes; a receipt for part of a file adds its video.
+Any of these may be written twice, or late, with no harm.
 """
 
 import contextlib
 import json
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -31,49 +33,35 @@ from ...shards.format.records import STREAMS, Sample, Shard, Stream, Video, chec
 from ...shards.format.upgrade import upgrade_triplet
 from ...shards.storage import read_if_present
 from ...shards.storage.store import Store
-from ..inputs.finding import Input
+from ..inputs.input import Input
+from ..inputs.source import Hashes
+from .receipts import Part, Receipt, Split
 
 READ_THREADS = 32
 LARGEST_PART_BYTES = 8_000_000
 PARTS_PER_SHARD = 32
 """A shard is mixed from at least this many parts, and so from as many videos if there are enough."""
 PLAN = "planned.json"
-KNOWN_INPUT = re.compile(r"(?P<kind>mined|hashed)/(?P<input>[0-9a-f]{32})-(?P<video>[0-9a-f]{32})(\.json)?")
+KNOWN_INPUT = re.compile(r"(?P<kind>mined|hashed)/(?P<input>[0-9a-f]{32})-(?P<file>[0-9a-f]{32})(-\w+)?(\.json)?")
 PART_SCHEMA = pa.schema({"key": pa.string(), "fields": pa.string(), "members": pa.map_(pa.string(), pa.binary())})
 
 Record = TypeVar("Record")
 
 
-class Part(NamedTuple):
-    stream: Stream
-    video: str
-    checksum: str
-    samples: int
-    bytes: int
-
-
-class Receipt(NamedTuple):
-    row: Video
-    parts: tuple[Part, ...]
-    libraries: dict[str, str]
-    """The versions that mined it."""
-
-
 class Progress(NamedTuple):
     """What earlier attempts at this generation achieved."""
 
-    videos: dict[str, str]
-    """The hash of each input's bytes, by `fingerprint`."""
+    files: dict[str, str]
+    """The hash of each input's bytes, by its fingerprint."""
     receipts: dict[str, Receipt]
     """By video."""
+    splits: dict[str, Split]
+    segments: dict[str, Receipt]
+    """Both by their jobs' names."""
     shards: dict[str, Shard]
     """By name. Their files may since have been damaged."""
     planned: int
     """How many videos the latest attempt expected to have mined in the end."""
-
-
-def fingerprint(item: Input) -> str:
-    return checksum(os.fsencode(f"{item.stamp} {item.location}"))
 
 
 def in_parts(samples: Iterable[tuple[Stream, Sample]], shard_bytes: int) -> Iterator[tuple[Stream, list[Sample]]]:
@@ -115,26 +103,37 @@ class Workspace:
             self.store.delete([name])
             return None
         rows = pa.ipc.read_record_batch(pa.py_buffer(content), PART_SCHEMA).to_pylist()
-        return [upgrade_triplet(Sample(row["key"], json.loads(row["fields"]), dict(row["members"]))) for row in rows]
+        samples = (Sample(row["key"], json.loads(row["fields"]), dict(row["members"])) for row in rows)
+        return [part.renumbered(upgrade_triplet(sample)) for sample in samples]
 
     def write_receipt(self, item: Input, receipt: Receipt) -> None:
-        record = {"row": asdict(receipt.row), "parts": receipt.parts, "libraries": receipt.libraries}
-        self._write_record(f"mined/{fingerprint(item)}-{receipt.row.video}.json", record)
+        hashes = dict.fromkeys(filter(None, (receipt.row.file_hash, receipt.row.video)))
+        self._write_record(f"mined/{item.fingerprint}-{'-'.join(hashes)}.json", receipt.as_record())
+
+    def write_split(self, job: str, split: Split) -> None:
+        self._write_record(f"split/{job}.json", split.as_record() | {"job": job})
+
+    def write_segment(self, job: str, receipt: Receipt) -> None:
+        self._write_record(f"segments/{job}.json", receipt.as_record() | {"job": job})
 
     def write_plan(self, videos: int) -> None:
         self._write_record(PLAN, {"videos": videos})
 
-    def write_hash(self, item: Input, video: str) -> None:
-        self.store.write(f"{self.folder}/hashed/{fingerprint(item)}-{video}", b"")
+    def write_hashes(self, item: Input, hashes: Hashes) -> None:
+        self.store.write(self._hashes_name(item, hashes.file), hashes.blocks + checksum(hashes.blocks).encode())
+
+    def read_hashes(self, item: Input, file_hash: str) -> Hashes | None:
+        content = read_if_present(self.store, self._hashes_name(item, file_hash)) or b""
+        return Hashes(file_hash, content[:-32]) if content[-32:] == checksum(content[:-32]).encode() else None
 
     def write_shard_record(self, name: str, shard: Shard) -> None:
         self._write_record(f"mixed/{name}.json", asdict(shard))
 
     def write_crash_note(self, item: Input, cause: str) -> None:
-        self.store.write(f"{self.folder}/crashes/{fingerprint(item)}", cause.encode())
+        self.store.write(f"{self.folder}/crashes/{item.fingerprint}", cause.encode())
 
     def read_crash_note(self, item: Input) -> str:
-        return (read_if_present(self.store, f"{self.folder}/crashes/{fingerprint(item)}") or b"").decode(
+        return (read_if_present(self.store, f"{self.folder}/crashes/{item.fingerprint}") or b"").decode(
             errors="replace"
         )
 
@@ -143,19 +142,37 @@ class Workspace:
         sizes = {name.removeprefix(f"{self.folder}/"): size for name, size, _ in self.store.entries(self.folder)}
 
         def receipt(record: dict[str, Any]) -> Receipt | None:
-            parts = tuple(Part(*part) for part in record["parts"])
-            whole = all(sizes.get(f"parts/{part.checksum}.arrow") == part.bytes for part in parts)
-            return Receipt(from_stored(Video, record["row"]), parts, record.get("libraries", {})) if whole else None
+            found = Receipt.from_record(record)
+            return (
+                found if all(sizes.get(f"parts/{part.checksum}.arrow") == part.bytes for part in found.parts) else None
+            )
+
+        def records(folder: str, parse: Callable[[dict[str, Any]], Record | None]) -> Iterator[Record]:
+            return self._read_records(
+                [name for name in sizes if name.startswith(folder) and name.endswith(".json")], parse
+            )
 
         known = [match for name in sizes if (match := KNOWN_INPUT.fullmatch(name))]
-        mined = [match[0] for match in known if match["kind"] == "mined"]
-        mixed = [name for name in sizes if name.startswith("mixed/") and name.endswith(".json")]
-        planned = self._read_records([PLAN] * (PLAN in sizes), lambda record: record["videos"])
         return Progress(
-            {match["input"]: match["video"] for match in known},
-            {str(found.row.video): found for found in self._read_records(mined, receipt)},
-            {PurePosixPath(found.path).stem: found for found in self._read_records(mixed, partial(from_stored, Shard))},
-            sum(planned),
+            {match["input"]: match["file"] for match in known},
+            {str(found.row.video): found for found in records("mined/", receipt)},
+            dict(records("split/", lambda record: (record["job"], Split.from_record(record)))),
+            dict(records("segments/", lambda record: (found := receipt(record)) and (record["job"], found))),
+            {PurePosixPath(found.path).stem: found for found in records("mixed/", partial(from_stored, Shard))},
+            sum(records(PLAN, lambda record: record["videos"])),
+        )
+
+    def keep_only(self, wanted: Callable[[Video], bool]) -> None:
+        """Delete every sample, and every receipt, that is not known to be of a video that is wanted."""
+        progress = self.progress()
+        kept = [each for each in (*progress.receipts.values(), *progress.segments.values()) if wanted(each.row)]
+        names = {self._part_name(part) for each in kept for part in each.parts}
+        names |= {f"{self.folder}/segments/{job}.json" for job, each in progress.segments.items() if wanted(each.row)}
+        videos = tuple(f"-{each.row.video}.json" for each in kept)
+        self.store.delete(
+            name
+            for name, _, _ in list(self.store.entries(self.folder))
+            if re.search("/(parts|mined|segments)/", name) and name not in names and not name.endswith(videos)
         )
 
     def forget_failures(self) -> None:
@@ -183,6 +200,9 @@ class Workspace:
             for start in range(0, len(names), 1000):
                 yield from filter(None, pool.map(read, names[start : start + 1000]))
 
+    def _hashes_name(self, item: Input, file_hash: str) -> str:
+        return f"{self.folder}/hashed/{item.fingerprint}-{file_hash}"
+
     def _part_name(self, part: Part) -> str:
         return f"{self.folder}/parts/{part.checksum}.arrow"
 
@@ -204,9 +224,10 @@ def unfinished_build(corpus: Corpus) -> Unfinished | None:
     if corpus.generations and not any(progress):
         return None
     rows = [receipt.row for receipt in progress.receipts.values()]
+    read = rows + [each.row for each in progress.segments.values() if each.row.video not in progress.receipts]
     hours, triplets, clips = (
-        sum(row.seconds for row in rows) / 3600,
-        sum(row.triplets for row in rows),
-        sum(row.clips for row in rows),
+        sum(row.seconds for row in read) / 3600,
+        sum(row.triplets for row in read),
+        sum(row.clips for row in read),
     )
     return Unfinished(len(rows), max(progress.planned, len(rows)), hours, triplets, clips, len(progress.shards))

@@ -1,5 +1,6 @@
 """What a corpus is made of."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -10,16 +11,17 @@ FORMAT = 2
 Stream = Literal["triplets", "clips"]
 STREAMS: tuple[Stream, ...] = ("triplets", "clips")
 
-Status = Literal["ok", "partial", "duplicate", "failed"]
-STATUSES: tuple[Status, ...] = ("ok", "partial", "duplicate", "failed")
+Status = Literal["ok", "partial", "duplicate", "failed", "removed"]
+STATUSES: tuple[Status, ...] = ("ok", "partial", "duplicate", "failed", "removed")
+MINED: tuple[Status, ...] = ("ok", "partial")
 
 SOUND_RATE_HZ = 16_000
 
 TRACK_DROPS = {
     "cut": "a cut, fade, flash, damage or the video's end came first",
-    "few_frames": "its frames were too far apart: try fewer --views or a longer --track-seconds",
+    "few_frames": "no frame fell near the track's end",
     "lost": "the subject was hidden, blurred or too fast to follow",
-    "left_frame": "the subject left the picture",
+    "left_frame": "the subject left the picture, or went under the mask",
     "pinned": "the box stayed put, as a clock, a logo or a thing at rest does",
     "changed": "the last view no longer looked like the first",
     "identical": "the last view was nearly the same as the first",
@@ -60,6 +62,25 @@ class Shard:
         return self.path.removesuffix(".tar") + ".parquet"
 
 
+class Scope(NamedTuple):
+    """The part of a file that one row is about. By default it is all of the main video stream."""
+
+    start: float = 0.0
+    end: float = math.inf
+    stream: int = 0
+
+    def video(self, file_hash: str) -> str:
+        return file_hash if self == WHOLE else checksum(f"{file_hash} {self.start} {self.end} {self.stream}".encode())
+
+    def overlaps(self, other: "Scope") -> bool:
+        return self.stream == other.stream and self.start < other.end and other.start < self.end
+
+
+WHOLE = Scope()
+RowKey = tuple[str, Scope]
+"""A source, and the part of it that was asked for."""
+
+
 @dataclass(frozen=True, slots=True)
 class Video:
     """One input and what came of it."""
@@ -67,7 +88,7 @@ class Video:
     source: str
     status: Status
     video: str | None = None
-    """A hash of the file's bytes; None if they could not be read."""
+    """A hash of the file's bytes, and of the scope if that is not the whole; None if they could not be read."""
     reason: str = ""
     bytes: int = 0
     stamp: str = ""
@@ -78,11 +99,38 @@ class Video:
     triplets: int = 0
     clips: int = 0
     dropped: dict[str, int] = field(default_factory=dict)
+    skipped_seconds: float = 0.0
+    """Of `seconds`, those that were found idle and not mined."""
+    near_copy_of: str | None = None
+    start_seconds: float | None = None
+    end_seconds: float | None = None
+    stream: int = 0
+    streams: int = 1
+    assumed_rate: float | None = None
+    """Frames a second, for footage that has no clock."""
+    ignore_mask: str | None = None
+    mask_hash: str | None = None
+    continues: str | None = None
+    """The video that this file was before it grew. The row is then only about what follows `from_seconds`."""
+    from_seconds: float = 0.0
+    file_hash: str | None = None
+    middle_hash: str | None = None
+    """Of some bytes in the middle of the file, by which it is known again once it has grown."""
+    columns: dict[str, Any] = field(default_factory=dict)
+    """A list's other columns, as Arrow scalars. None of them is null."""
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.start_seconds or 0.0, self.end_seconds or math.inf, self.stream)
+
+    @property
+    def key(self) -> RowKey:
+        return self.source, self.scope
 
 
 @dataclass(frozen=True)
 class Generation:
-    """One committed build or append."""
+    """One committed build, link or removal."""
 
     number: int
     shards_table: str
@@ -95,6 +143,10 @@ class Generation:
     """True if one video had nearly all the triplets, so that some or all of its negatives are its own other tracks."""
     linked_from: str = ""
     """For one that `link` wrote: a hash of the corpus and the encoder that it was made from."""
+    signatures_table: str = ""
+    """What its videos' near copies are known by; empty if there is nothing."""
+    removal: bool = False
+    """True if it took videos out. Its tables of shards and signatures then list all that are left."""
 
 
 def checksum(content: bytes) -> str:

@@ -25,7 +25,10 @@ SETTINGS_IF_ABSENT = {
     "clip_every_seconds": 2.0,
     "clip_size": 224,
     "shard_mb": 256.0,
+    "enlarge": True,
 }
+COLUMNS_IF_ABSENT = {"skipped_seconds": 0.0, "stream": 0, "streams": 1, "from_seconds": 0.0}
+"""Any other is null, except that nothing was dropped for a reason that did not exist, and each row was a whole file."""
 
 
 def upgrade_manifest(manifest: dict[str, Any], place: str) -> dict[str, Any]:
@@ -38,11 +41,18 @@ def upgrade_manifest(manifest: dict[str, Any], place: str) -> dict[str, Any]:
 
 
 def upgrade_videos(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """A stored table of videos, with the columns of `schema`. Nothing was dropped for a reason that did not exist."""
-    for name in schema.names:
-        if name.startswith("dropped_") and name not in table.schema.names:
-            table = table.append_column(name, pa.repeat(0, len(table)))
-    return table.select(schema.names)
+    """A stored table of videos, with the columns of `schema`, and then any that lists gave it."""
+    stored = table.schema.names
+    for column in (column for column in schema if column.name not in stored):
+        value = 0 if column.name.startswith("dropped_") else COLUMNS_IF_ABSENT.get(column.name)
+        filled = table["video"] if column.name == "file_hash" else pa.repeat(pa.scalar(value, column.type), len(table))
+        table = table.append_column(column, filled)
+    return table.select([*schema.names, *(name for name in stored if name not in schema.names)])
+
+
+def upgrade_row(row: dict[str, Any]) -> dict[str, Any]:
+    """The same for a row in an unfinished build's receipt."""
+    return {"file_hash": row["video"]} | row
 
 
 def upgrade_triplet(sample: Sample) -> Sample:

@@ -10,16 +10,18 @@ import numpy as np
 import xxhash
 
 from ..base.errors import PatchtrailError, UsageError
+from ..columns import Where
 from ..corpus import Corpus
 from ..format.records import Shard, Stream
 from ..storage import is_url
 from ..storage.outages import Pause, outlast
 from .layout import Layouts
 from .order import VIEWS, WINDOW_SAMPLES, Block, Order, uniform
+from .select import Selection
 
 BUCKET_THREADS = 32
 DISK_THREADS = 4
-LONGEST_SKIP_BYTES = 2 << 20
+BUCKET_SKIP_BYTES, DISK_SKIP_BYTES = 2 << 20, 128 << 10
 """Unwanted bytes between two wanted members are read and ignored up to this many."""
 
 Views = Sequence[str] | int
@@ -36,11 +38,25 @@ class Item(NamedTuple):
     times: tuple[float, ...]
     boxes: tuple[int, ...]
     """Each view's x, y, width and height, end to end."""
-    size: tuple[int, int]
-    """The width and height of its pictures."""
+    sizes: tuple[int, ...]
+    """The width and height of each view's picture, end to end."""
     members: tuple[bytes, ...] | None
     """The views' JPEGs, then the FLAC if sound was asked for. None if any of them is damaged."""
     shard: str
+
+    def with_view(self, view: int, other: "Item") -> "Item":
+        """With one view's picture, and all that is known of it, taken from `other`."""
+
+        def spliced(name: str, width: int = 1) -> tuple[Any, ...]:
+            own, theirs, start = getattr(self, name), getattr(other, name), view * width
+            return own[:start] + theirs[start : start + width] + own[start + width :]
+
+        return self._replace(
+            **{name: spliced(name) for name in ("videos", "subjects", "times")},
+            boxes=spliced("boxes", 4),
+            sizes=spliced("sizes", 2),
+            members=self.members and other.members and spliced("members"),
+        )
 
 
 _Fields = tuple[Any, ...]
@@ -50,23 +66,37 @@ would set off full collections, each a long pause once torch is loaded."""
 
 class Feed:
     def __init__(
-        self, corpus: Corpus, stream: Stream, views: Views, batch_size: int, seed: int, sound: bool = False
+        self,
+        corpus: Corpus,
+        stream: Stream,
+        views: Views,
+        batch_size: int,
+        seed: int,
+        sound: bool = False,
+        where: Where | None = None,
+        balance: str = "",
     ) -> None:
-        self._store, self._shards = corpus.store, corpus.shards_of(stream)
+        self._corpus, self._store, self._shards = corpus, corpus.store, corpus.shards_of(stream)
+        self._longest_skip = BUCKET_SKIP_BYTES if is_url(self._store.url) else DISK_SKIP_BYTES
         if sound and stream != "clips":
             raise UsageError("only clips have sound: choose the stream `clips`")
         self._sound = sound
         self._pictures = corpus.pictures_of(stream)
         self._first_choice, self._choices = self._resolve(views)
         counts = [shard.audible if sound else shard.samples for shard in self._shards]
-        if sum(counts) < batch_size:
-            cure = "lower --batch-size, or build" if sum(counts) else "build"
-            raise UsageError(
-                f"{self._store.url} has {sum(counts)} {'audible ' if sound else ''}{stream}, fewer than "
-                f"a batch of {batch_size}: {cure} from more videos{' with sound' if sound else ''}"
-            )
-        self.order = Order(counts, batch_size, seed)
+        self._shard_starts = np.cumsum([0, *counts])
         self._require_files(stream)
+        self._selection = None
+        if where or balance:
+            self._selection = Selection(corpus, self._shards, sound, where or {}, balance, batch_size, seed)
+        if (total := len(self._selection.samples) if self._selection else sum(counts)) < batch_size:
+            cure = "lower --batch-size, or " * bool(total) + ("choose" if where else "build from")
+            raise UsageError(
+                f"{self._store.url} has {total} {'audible ' * sound}{stream}{' that match --where' * bool(where)}, "
+                f"fewer than a batch of {batch_size}: {cure} more videos{' with sound' * sound}"
+            )
+        self.order = Order([self._selection.epoch_samples] if self._selection else counts, batch_size, seed)
+        self._negative_views = [view for view, at in enumerate(self._first_choice) if self._pictures[at] == "negative"]
 
     @property
     def views(self) -> int:
@@ -78,7 +108,7 @@ class Feed:
         An outage is waited out here with `pause`, and not in the reading threads, which no signal can stop.
         """
         pool = ThreadPoolExecutor(BUCKET_THREADS if is_url(self._store.url) else DISK_THREADS, "feed")
-        request = partial(self._request, pool, Layouts(self._store, self._pictures, self._sound), slots=slots)
+        request = partial(self._request, pool, Layouts(self._corpus, self._sound), slots=slots)
 
         def collect(block: Block, reads: list[Future[list[_Fields]]]) -> list[_Fields]:
             reads[:] = reads or request(block)[0]
@@ -92,29 +122,45 @@ class Feed:
             blocks = ((block, *request(block)) for block in self.order.blocks(start_step))
             block, reads, places = next(blocks)
             while True:
-                items, steps = outlast(partial(collect, block, reads), pause), places.tolist()
+                items, steps = outlast(partial(collect, block, reads), pause), places
                 block, reads, places = next(blocks)
                 for step in steps:
-                    yield [Item._make(items[place]) for place in step]
+                    yield [self._item(items, own, substitute) for own, substitute in step.tolist()]
                 del items
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
+    def _item(self, read: list[_Fields], own: int, substitute: int) -> Item:
+        item = Item._make(read[own])
+        for view in self._negative_views if substitute >= 0 else ():
+            item = item.with_view(view, Item._make(read[substitute]))
+        return item
+
+    def _wanted(self, block: Block) -> np.ndarray:
+        """[steps, batch, 2]: each slot's sample, and one whose anchor stands in for its negative, or else -1."""
+        samples, substitutes = block.samples, np.full(block.samples.shape, -1)
+        if self._selection:
+            members = self._selection.members(block.samples, block.first_step // self.order.epoch_steps)
+            samples = self._selection.samples[members]
+            substitutes = self._selection.substitutes(members) if self._negative_views else substitutes
+        return np.dstack([samples, substitutes])
+
     def _request(
         self, pool: ThreadPoolExecutor, layouts: Layouts, block: Block, slots: slice
     ) -> tuple[list[Future[list[_Fields]]], np.ndarray]:
-        """Start reading a block in stored order. Also says where each slot's item will then lie."""
-        samples = block.samples[:, slots]
-        shifts = np.zeros(samples.shape, np.int64)
-        if self._choices > 1:
-            for row in range(len(samples)):
-                draws = uniform(self.order.batch_size, self.order.seed, VIEWS, block.first_step + row)
-                shifts[row] = draws[slots] * self._choices
-        stored_order = np.argsort(samples, axis=None)
-        numbers = samples.ravel()[stored_order]
-        pictures = shifts.reshape(-1, 1)[stored_order] + self._first_choice
-        shards = np.searchsorted(self.order.shard_starts, numbers, side="right") - 1
-        numbers -= self.order.shard_starts[shards]
+        """Start reading a block in stored order. Also says where each of the wanted samples will then lie."""
+        wanted = self._wanted(block)[:, slots]
+        pictures = np.zeros((*wanted.shape, self.views), np.int64)
+        pictures[:, :, 0] = self._first_choice
+        for row in range(len(wanted)) if self._choices > 1 else ():
+            draws = uniform(self.order.batch_size, self.order.seed, VIEWS, block.first_step + row)
+            pictures[row, :, 0] += (draws[slots, None] * self._choices).astype(np.int64)
+        stored_order = np.argsort(wanted, axis=None)[np.count_nonzero(wanted < 0) :]
+        numbers, pictures = wanted.ravel()[stored_order], pictures.reshape(-1, self.views)[stored_order]
+        shards = np.searchsorted(self._shard_starts, numbers, side="right") - 1
+        numbers -= self._shard_starts[shards]
+        places = np.full(wanted.size, -1)
+        places[stored_order] = np.arange(len(stored_order))
 
         apart = (np.diff(shards) != 0) | (np.diff(numbers) > WINDOW_SAMPLES)
         reads = []
@@ -122,7 +168,7 @@ class Feed:
             for piece in np.array_split(run, -(-len(run) // (2 * WINDOW_SAMPLES))):
                 shard = self._shards[shards[piece[0]]]
                 reads.append(pool.submit(self._read, layouts, shard, numbers[piece], pictures[piece]))
-        return reads, np.argsort(stored_order).reshape(samples.shape)
+        return reads, places.reshape(wanted.shape)
 
     def _read(self, layouts: Layouts, shard: Shard, numbers: np.ndarray, pictures: np.ndarray) -> list[_Fields]:
         layout = layouts.of(shard)
@@ -133,7 +179,7 @@ class Feed:
 
         contents: list[tuple[bytes, ...] | None] = []
         gaps = starts.min(axis=1)[1:] - stops.max(axis=1)[:-1]
-        for span in np.split(np.arange(len(rows)), np.flatnonzero(gaps > LONGEST_SKIP_BYTES) + 1):
+        for span in np.split(np.arange(len(rows)), np.flatnonzero(gaps > self._longest_skip) + 1):
             base = int(starts[span].min())
             stored = self._store.read_range(shard.path, base, int(stops[span].max()))
             for lows, highs, expected in zip(*map(_tuples, (starts[span] - base, stops[span] - base, checksums[span]))):
@@ -142,10 +188,8 @@ class Feed:
 
         views = rows[:, None], pictures
         names = layout.keys[rows].tolist(), layout.videos[rows, 0].tolist(), layout.subjects[rows, 0].tolist()
-        boxes = layout.boxes[views].reshape(len(rows), -1)
-        facts = map(
-            _tuples, (layout.videos[views], layout.subjects[views], layout.times[views], boxes, layout.sizes[rows])
-        )
+        boxes, sizes = (each[views].reshape(len(rows), -1) for each in (layout.boxes, layout.sizes))
+        facts = map(_tuples, (layout.videos[views], layout.subjects[views], layout.times[views], boxes, sizes))
         return list(zip(*names, *facts, contents, [shard.path] * len(rows)))
 
     def _resolve(self, views: Views) -> tuple[np.ndarray, int]:

@@ -6,10 +6,10 @@ from collections import OrderedDict
 import numpy as np
 import pyarrow as pa
 
+from ..corpus import Corpus
 from ..format.records import Shard
 from ..format.tables import read_table
 from ..format.upgrade import upgrade_triplet_table
-from ..storage.store import Store
 from .order import MAX_LANES
 
 NO_SUBJECT = -1
@@ -18,9 +18,10 @@ NO_SUBJECT = -1
 class Layout:
     """A shard's table as arrays, so that a read costs no Python for the samples that it skips."""
 
-    def __init__(self, store: Store, shard: Shard, pictures: tuple[str, ...], audible_only: bool) -> None:
-        """`videos`, `subjects`, `times` and `boxes` have a column for each of `pictures`."""
-        table, stand_ins = read_table(store, shard.table_path, shard.table_checksum), {}
+    def __init__(self, corpus: Corpus, shard: Shard, audible_only: bool) -> None:
+        """`videos`, `subjects`, `times`, `boxes` and `sizes` have a column for each of a sample's pictures."""
+        pictures = corpus.pictures_of(shard.stream)
+        table, stand_ins = read_table(corpus.store, shard.table_path, shard.table_checksum), {}
         if shard.stream == "triplets":
             table, stand_ins = upgrade_triplet_table(table)
 
@@ -40,17 +41,18 @@ class Layout:
             members.values.field(name).to_numpy() for name in ("offset", "size", "checksum")
         )
         self.stops = self.starts + sizes
-        self.keys, self.sizes = table["key"].to_numpy(), matrix("size")
+        self.keys, self.sizes = table["key"].to_numpy(), matrix("size")[:, None].repeat(len(pictures), axis=1)
         if shard.stream == "triplets":
             own = [0] * (len(pictures) - 1) + [1]
             self.videos = matrix("video", "negative_video")[:, own]
             self.subjects = matrix("subject", "negative_subject")[:, own]
             self.times = matrix("times", "far_time", "negative_time")
             self.boxes = matrix("boxes", "far_box", "negative_box").reshape(len(table), -1, 4)
+            self.sizes = self.sizes if corpus.settings["enlarge"] else np.minimum(self.sizes, self.boxes[..., 2:])
         else:
             self.videos, self.times = matrix("video").repeat(len(pictures), axis=1), matrix("times")
             self.subjects = np.full(self.times.shape, NO_SUBJECT)
-            self.boxes = np.column_stack([0 * self.sizes, self.sizes])[:, None].repeat(len(pictures), axis=1)
+            self.boxes = np.dstack([0 * self.sizes, self.sizes])
         self.rows = np.arange(len(table))
         if audible_only:
             self.rows = self.rows[table["sound"].to_numpy() == "audible"]
@@ -59,8 +61,8 @@ class Layout:
 class Layouts:
     """The layouts of the shards that the lanes are in, each read once though many threads want it."""
 
-    def __init__(self, store: Store, pictures: tuple[str, ...], audible_only: bool) -> None:
-        self._store, self._pictures, self._audible_only = store, pictures, audible_only
+    def __init__(self, corpus: Corpus, audible_only: bool) -> None:
+        self._corpus, self._audible_only = corpus, audible_only
         self._recent: OrderedDict[str, tuple[threading.Lock, list[Layout]]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -72,5 +74,5 @@ class Layouts:
                 self._recent.popitem(last=False)
         with loading:
             if not loaded:
-                loaded.append(Layout(self._store, shard, self._pictures, self._audible_only))
+                loaded.append(Layout(self._corpus, shard, self._audible_only))
         return loaded[0]

@@ -7,7 +7,7 @@ every lane fills are a block. No rank appears in any of this, so every world siz
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import count, pairwise
+from itertools import accumulate, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ RUN_SAMPLES = 1024
 WINDOW_SAMPLES = 32
 
 # Each use of randomness draws from a sequence of its own.
-RUNS, WINDOWS, VIEWS, AUGMENTATION, LABELS, TORCH = range(6)
+RUNS, WINDOWS, VIEWS, AUGMENTATION, LABELS, TORCH, BALANCE = range(7)
 
 
 def uniform(shape: int | tuple[int, ...], seed: int, purpose: int, position: int) -> np.ndarray:
@@ -33,8 +33,7 @@ class Block(NamedTuple):
 
 class Order:
     def __init__(self, shard_samples: Sequence[int], batch_size: int, seed: int) -> None:
-        self.shard_starts = np.concatenate([[0], np.cumsum(shard_samples, dtype=np.int64)])
-        self.total = int(self.shard_starts[-1])
+        self.total = sum(shard_samples)
         self.batch_size, self.seed = batch_size, seed
         self.epoch_steps = self.total // batch_size
 
@@ -43,7 +42,7 @@ class Order:
         self._block_steps = -(-WINDOW_SAMPLES * lanes // batch_size)
         # A small corpus gets shorter runs, so that its lanes still differ from epoch to epoch.
         run = min(max(self.total // (4 * lanes), WINDOW_SAMPLES), RUN_SAMPLES)
-        edges = pairwise(self.shard_starts.tolist())
+        edges = pairwise(accumulate(shard_samples, initial=0))
         self._run_starts = np.array([start for low, high in edges for start in range(low, high, run)])
         self._run_lengths = np.diff(self._run_starts, append=self.total)
 

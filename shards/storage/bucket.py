@@ -15,6 +15,7 @@ from ..base.signals import deferring_stops
 from .bucket_errors import CLIENT_ERRORS, WRONG_REGION, reworded
 from .connection import Connection, Listed, connect
 from .outages import outlast
+from .ranged_file import ReadRange
 from .store import Content, Entry, staging_name
 
 DOWNLOAD_STEP_BYTES = 16 << 20
@@ -55,20 +56,24 @@ class BucketStore:
 
         return self._ask("read", name, read)
 
-    def download(self, name: str, stamp: str = "") -> Iterator[bytes | memoryview]:
-        """The file in pieces, each a request of its own, so that a fault costs only a piece."""
+    def pinned(self, name: str, stamp: str = "") -> tuple[int, ReadRange]:
+        """A file's size, and a way to read it that fails if it is replaced."""
         found = self._ask("read", name, lambda to: to.client.head(self._key(name)))
         if stamp and stamp != _entry(name, found).stamp:
             raise UnreadableError(f"cannot read {self._place(name)}: it changed after it was listed")
 
-        def piece(start: int, to: Connection) -> memoryview:
-            span = (start, min(start + DOWNLOAD_STEP_BYTES, found["size"]))
-            return memoryview(
-                to.client.get(self._key(name), options={"range": span, "if_match": found["e_tag"]}).bytes()
+        def read_range(start: int, stop: int) -> memoryview:
+            options: Any = {"range": (start, min(stop, found["size"])), "if_match": found["e_tag"]}
+            return self._ask(
+                "read", name, lambda to: memoryview(to.client.get(self._key(name), options=options).bytes())
             )
 
-        for start in range(0, found["size"], DOWNLOAD_STEP_BYTES):
-            yield self._ask("read", name, partial(piece, start))
+        return found["size"], read_range
+
+    def download(self, name: str) -> Iterator[bytes | memoryview]:
+        """The file in pieces, each a request of its own, so that a fault costs only a piece."""
+        size, read_range = self.pinned(name)
+        return (read_range(start, start + DOWNLOAD_STEP_BYTES) for start in range(0, size, DOWNLOAD_STEP_BYTES))
 
     def write(self, name: str, content: Content) -> None:
         if isinstance(content, bytes):

@@ -138,7 +138,7 @@ def test_a_full_disk_at_every_write_loses_nothing(build, tiny, tmp_path, monkeyp
 @pytest.mark.parametrize("stage", ["Mixing", "commit"])
 def test_of_two_builds_one_commits_and_the_other_says_so(build, tiny, videos, tmp_path, stage):
     @contextlib.contextmanager
-    def overtaken(label, total, done=0):
+    def overtaken(label, total, **_):
         if label == stage:
             build(videos / "0.mp4").ok()
         with silent(label, total) as advance:
@@ -186,7 +186,7 @@ def test_verify_names_a_damaged_commit(build, tiny, tmp_path, patchtrail):
 
 
 def test_a_mined_video_that_left_the_inputs_before_the_commit_is_named(build, tiny, tmp_path):
-    def stop_at_mixing(label, total, done=0):
+    def stop_at_mixing(label, total, **_):
         if label == "Mixing":
             raise PatchtrailError("stopped")
         return silent(label, total)

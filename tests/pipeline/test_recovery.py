@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 from patchtrail.pipeline import build as building
 from patchtrail.pipeline import libraries
-from patchtrail.pipeline.inputs import fetching
+from patchtrail.pipeline.inputs import source
 from patchtrail.pipeline.settings import BuildSettings, Execution
+from patchtrail.pipeline.workers import tasks
 from patchtrail.shards.base.errors import StorageError
 from patchtrail.shards.base.progress import silent
 from patchtrail.shards.storage.disk import DiskStore
@@ -27,7 +28,7 @@ def build_until(inputs, out, stage, after=1, then=None):
     """Build in this process. After that many units of a stage, call `then`, or else stop as a kill would."""
 
     class Meter:
-        def __init__(self, label, total, done=0):
+        def __init__(self, label, total, **_):
             self.left = after if label == stage else -1
 
         def __enter__(self):
@@ -36,7 +37,7 @@ def build_until(inputs, out, stage, after=1, then=None):
         def __exit__(self, *_):
             pass
 
-        def advance(self, note):
+        def advance(self, *_):
             self.left -= 1
             if self.left == 0 and (then is None or then()):
                 raise KeyboardInterrupt
@@ -107,19 +108,20 @@ def restore(path, original):
 
 @pytest.mark.parametrize("change", ["shorten", "overwrite"])
 def test_a_video_that_changes_while_it_is_mined_is_not_stored(build, videos, tmp_path, monkeypatch, change):
-    path, real = Path(shutil.copy2(videos / "0.mp4", tmp_path)), av.open
+    path, real = Path(shutil.copy2(videos / "0.mp4", tmp_path)), tasks.Miner
 
-    def open_and_change(*arguments, **options):
-        container, size = real(*arguments, **options), path.stat().st_size
+    def change_once_hashed(*arguments):
+        size = path.stat().st_size
         with path.open("r+b") as file:
-            file.seek(size // 2)
-            file.truncate() if change == "shorten" else file.write(bytes(size // 4))
+            file.seek(size * 3 // 4)
+            file.truncate() if change == "shorten" else file.write(bytes(size // 8))
         shutil.copystat(videos / "0.mp4", path)
-        return container
+        return real(*arguments)
 
-    monkeypatch.setattr(fetching, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(source, "BLOCKS_HELD", 1)
     with monkeypatch.context() as patch:
-        patch.setattr(av, "open", open_and_change)
+        patch.setattr(tasks, "Miner", change_once_hashed)
         assert "changed while it was read" in build(path, "--max-failed", 1).ok().out
     assert rows_of(tmp_path / "corpus")["0.mp4"]["video"] is None and not shard_bytes(tmp_path / "corpus")
     restore(path, videos / "0.mp4")

@@ -69,7 +69,7 @@ def test_reading_writes_nothing(patchtrail, here, tmp_path):
 
 def test_the_corpus_grows_and_its_runs_keep_to_their_generations(patchtrail, here):
     old = shard_bytes("corpus")
-    assert "Mining: 0/1\n" in patchtrail("build", VIDEOS, "--out", "corpus", "--workers", 0).ok().err
+    assert "Mining: 2/2 s of video" in patchtrail("build", VIDEOS, "--out", "corpus", "--workers", 0).ok().err
     assert old.items() < shard_bytes("corpus").items()
     assert [row["status"] for _, row in sorted(rows_of("corpus").items())] == ["ok"] * 4 + ["failed"]
     assert {tuple(each["size"]) for each in samples_of("corpus")} == {(16, 16)}

@@ -10,6 +10,7 @@ from PIL import Image
 from patchtrail.pipeline.mine import Miner
 from patchtrail.pipeline.settings import BuildSettings
 from patchtrail.pipeline.video.decode import open_decoder
+from patchtrail.shards.format.records import Video
 
 MATRICES = {"ITU601": 6, "ITU709": 1, "BT2020": 9}
 
@@ -74,7 +75,7 @@ def mine(path, **settings):
         miner = Miner(decoder, "0" * 32, settings)
         for stream, sample in miner.samples():
             found[stream].append(sample.fields | sample.members)
-        return miner.row(str(path)), found["triplets"], found["clips"]
+        return miner.row(Video(str(path), "ok")), found["triplets"], found["clips"]
 
 
 def levels_apart(jpeg, rgb, box=None):

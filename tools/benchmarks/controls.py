@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from ...pipeline.inputs.fetching import fetch
-from ...pipeline.inputs.finding import Input
+from ...pipeline.inputs.fetching import open_input
+from ...pipeline.inputs.input import Input
 from ...pipeline.video.decode import open_decoder
 from ...shards import commit
 from ...shards.base.errors import UsageError
@@ -77,8 +77,8 @@ def untracked_positives(corpus: Corpus) -> Callable[[Sample], bytes]:
         if not video.triplets:
             continue
         suffix, step = PurePosixPath(video.source).suffix, corpus.settings["clip_step_seconds"]
-        with fetch(Input(video.source)) as (file, found), open_decoder(file, suffix, step) as decoder:
-            if found != video.video:
+        with open_input(Input(video.source)) as source, open_decoder(source.open(), suffix, step) as decoder:
+            if (found := source.hashes(keep=True).file) != video.video:
                 raise UsageError(f"{video.source} has changed since the corpus was built: restore it, or build anew")
             for frame in decoder.frames():
                 for row in wanted.get((found, round(frame.time, 6)), ()):

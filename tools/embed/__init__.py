@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import torch
 
-from ...pipeline.inputs.finding import VIDEO_SUFFIXES, Input, find_inputs
+from ...pipeline.inputs.finding import VIDEO_SUFFIXES, find_inputs
+from ...pipeline.inputs.input import Input
 from ...pipeline.inputs.lists import LIST_SUFFIXES
 from ...shards.base.errors import UsageError
 from ...shards.base.progress import Meter
@@ -16,6 +17,7 @@ from ...shards.base.text import storable
 from ...shards.corpus import Corpus
 from ...shards.storage import open_store
 from ...shards.storage.store import Location
+from ...shards.storage.web import is_web
 from ...train.data.pictures import PICTURE_SUFFIXES, Preprocessing
 from ...train.pretrained.trained import Trained
 from ...train.tensors import digest_of
@@ -90,7 +92,7 @@ def _find(arguments: Sequence[str], preprocessing: Preprocessing, rate: float) -
 
 
 def _is_corpus(argument: str) -> bool:
-    if PurePosixPath(argument).suffix.lower() in (*SUFFIXES, *LIST_SUFFIXES):
+    if is_web(argument) or PurePosixPath(argument).suffix.lower() in (*SUFFIXES, *LIST_SUFFIXES):
         return False
     store = open_store(argument)
     return any(any(store.entries(folder)) for folder in ("generations/0", "work/0/parts"))

@@ -6,14 +6,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
 
-from ...pipeline.inputs.finding import Input
+from ...pipeline.inputs.input import Input
 from ...shards.base.errors import MissingFileError, PatchtrailError, StorageError, UnreadableError, UsageError
 from ...shards.base.progress import Advance, Meter
 from ...shards.storage import open_parent
@@ -135,7 +134,7 @@ class _Job:
     def _rows_of(self, item: Input) -> Iterator[Row]:
         if item.problem:
             raise UnreadableError(item.problem)
-        is_video = PurePosixPath(item.location).suffix.lower() not in {*PICTURE_SUFFIXES, ".tar"}
+        is_video = item.suffix.lower() not in {*PICTURE_SUFFIXES, ".tar"}
         with self.parts.attempt(item) if is_video else contextlib.nullcontext(0) as deaths:
             if deaths < MOST_DEATHS:
                 yield from self._task.rows_of(item)

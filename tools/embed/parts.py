@@ -11,8 +11,7 @@ from typing import BinaryIO
 
 import xxhash
 
-from ...pipeline.inputs.finding import Input
-from ...pipeline.workers.workspace import fingerprint
+from ...pipeline.inputs.input import Input
 from ...shards.base.errors import StorageError
 from ...shards.format.records import checksum
 from ...shards.storage.ranged_file import open_stored, pieces
@@ -78,7 +77,7 @@ class Parts:
         store.delete(name for name in names if NAME.fullmatch(name) or name in self._marks or is_staging(name))
 
     def _hash(self, inputs: Sequence[Input]) -> str:
-        return checksum(" ".join([self._job, *map(fingerprint, inputs)]).encode())[:16]
+        return checksum(" ".join([self._job, *(item.fingerprint for item in inputs)]).encode())[:16]
 
 
 def _content_hash(file: BinaryIO) -> str:

@@ -3,14 +3,13 @@
 import io
 import logging
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 
-from ...pipeline.inputs.fetching import fetch
-from ...pipeline.inputs.finding import Input
+from ...pipeline.inputs.fetching import peek
+from ...pipeline.inputs.input import Input
 from ...shards.base.errors import PatchtrailError
 from ...shards.corpus import Corpus, read_samples
 from ...train.data.pictures import PICTURE_SUFFIXES, Preprocessing
@@ -30,8 +29,8 @@ def rows_of_file(item: Input, preprocessing: Preprocessing, rate: float) -> Iter
     """A bad input is named, and gives what it can. Raises only if storage fails, or will not give this input."""
     given = 0
     try:
-        with fetch(item) as (file, _):
-            if PurePosixPath(item.location).suffix.lower() not in PICTURE_SUFFIXES:
+        with peek(item) as file:
+            if item.suffix.lower() not in PICTURE_SUFFIXES:
                 for time, picture in frames_at_rate(file, item.source, rate):
                     yield Row({"source": item.source, "time": time}, preprocessing.square(picture))
                     given += 1

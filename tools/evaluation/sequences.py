@@ -12,8 +12,8 @@ from typing import NamedTuple
 from PIL import Image
 
 from ...pipeline.inputs.finding import VIDEO_SUFFIXES
-from ...pipeline.video.container import UnreadableVideo
 from ...pipeline.video.decode import EVERY_FRAME_SECONDS, open_decoder
+from ...pipeline.video.reading.container import UnreadableVideo
 from ...shards.base.errors import UsageError
 from ...shards.storage.disk import DiskStore, open_regular
 from ...train.data.pictures import PICTURE_SUFFIXES, read_picture

@@ -13,7 +13,8 @@ from ...pipeline import libraries
 from ...pipeline.mix import plan_groups
 from ...pipeline.settings import BuildSettings, Execution
 from ...pipeline.stages import ROUNDS, Stages
-from ...pipeline.workers.workspace import Part, Receipt, Workspace
+from ...pipeline.workers.receipts import Part, Receipt
+from ...pipeline.workers.workspace import Workspace
 from ...shards import commit
 from ...shards.base.errors import StorageError, UsageError
 from ...shards.base.progress import Meter
@@ -72,6 +73,7 @@ def link(trained: Trained, corpus: Location, out: Location, execution: Execution
         linked,
         shards,
         video_records(source.videos()),
+        source.signatures(),
         release=version("patchtrail"),
         libraries=libraries.installed(),
         passed_over=source.generations[-1].passed_over,

@@ -11,10 +11,11 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ...pipeline.far import ENDS, choose_far, with_far
-from ...pipeline.inputs.finding import Input
+from ...pipeline.inputs.input import Input
+from ...pipeline.mining.far import ENDS, choose_far, with_far
 from ...pipeline.spool import Spool, open_spool
-from ...pipeline.workers.workspace import Part, Receipt, Workspace, in_parts
+from ...pipeline.workers.receipts import Part, Receipt
+from ...pipeline.workers.workspace import Workspace, in_parts
 from ...shards.base.errors import DamagedError, UsageError
 from ...shards.corpus import read_samples
 from ...shards.format.records import Sample, Shard, Stream, Video

@@ -8,7 +8,7 @@ from ...train.runs.config import Run
 from .pages import Page
 
 
-def write_report(location: Location, out: Location, network: str = "") -> None:
+def write_report(location: Location, out: Location, network: str = "", by: str = "") -> None:
     page = Page(out)
     if not is_url(location) and (run := Run.find(location)):
         from .run_page import describe
@@ -17,6 +17,6 @@ def write_report(location: Location, out: Location, network: str = "") -> None:
     elif corpus := Corpus.find(open_store(location)):
         from .corpus_page import describe
 
-        page.write("corpus.html", **describe(corpus))
+        page.write("corpus.html", **describe(corpus, by))
     else:
         raise UsageError(f"{location} is neither a corpus nor a run: give the --out of a finished build or a train")

@@ -19,8 +19,8 @@ LOW_TRIPLETS_PER_MINUTE = 20
 LOW_CLIPS_PER_MINUTE = 5
 
 
-def describe(corpus: Corpus) -> dict[str, Any]:
-    summary, videos = Summary.of(corpus), corpus.videos()
+def describe(corpus: Corpus, by: str) -> dict[str, Any]:
+    summary, videos = Summary.of(corpus, by), corpus.videos()
     read = videos.filter(pc.field("seconds") > 0)
     rates = read["triplets"].to_numpy() * 60 / read["seconds"].to_numpy()
     read = read.append_column("rate", pa.array(rates)).take(pa.array((-rates).argsort(kind="stable")))
@@ -37,6 +37,7 @@ def describe(corpus: Corpus) -> dict[str, Any]:
         "clips": _strips(some_samples(corpus, "clips", CLIPS_SHOWN), videos, 80),
         "drops": [(reason, count, DROPS[reason]) for reason, count in Counter(summary.dropped).most_common() if count],
         "yields": shown.to_pylist(),
+        "by": {name: rows[:VIDEOS_SHOWN] for name, rows in summary.by.items()},
         "videos_read": len(read),
         "troubles": troubled[:TROUBLES_SHOWN].to_pylist(),
         "troubles_in_all": len(troubled),
@@ -73,9 +74,11 @@ def _advice(summary: Summary) -> Iterator[str]:
         if dropped["cut"] + dropped["lost"] + dropped["left_frame"] > tracks / 2:
             yield f"Most tracks ended early. Try --track-seconds {max(settings['track_seconds'] / 2, 0.3):g}."
         if dropped["few_frames"] > tracks / 3:
-            yield "The frame rate is too low for these tracks. Try --views 2, or a longer --track-seconds."
+            yield "The frame rate is too low for these tracks. Try a --track-seconds that is a whole number of frames."
         if dropped["identical"] + dropped["pinned"] > tracks / 3:
             yield f"Many tracks hardly changed. Try --track-seconds {min(settings['track_seconds'] * 2, 8):g}."
+    if summary.unread_streams:
+        yield f"{summary.unread_streams:,} further video stream(s) were not mined. Build again with --all-streams."
     if dropped["cap"] > summary.triplets / 4:
         yield "The cap held many tracks back. For more from busy videos, raise --triplets-per-minute."
     if settings["clip_frames"] and summary.clips < LOW_CLIPS_PER_MINUTE * minutes:

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 from PIL import Image, ImageOps
 
 from ...pipeline.inputs.fetching import peek
-from ...pipeline.inputs.finding import VIDEO_SUFFIXES, Input
-from ...pipeline.video.container import UnreadableVideo
+from ...pipeline.inputs.finding import VIDEO_SUFFIXES
+from ...pipeline.inputs.input import Input
+from ...pipeline.video.reading.container import UnreadableVideo
 from ...shards.base.errors import PatchtrailError, UsageError
 from ...shards.base.times import as_seconds
 from ...shards.corpus import Corpus, read_samples
@@ -83,8 +84,8 @@ def _from_source(match: Match) -> Image.Image | None:
 
 
 def _read(location: str, time: float | None) -> Image.Image | None:
-    with peek(Input(location)) as file:
-        return read_picture(file, location) if time is None else frame_at(file, location, time)
+    with peek(item := Input(location)) as file:
+        return read_picture(file, item.source) if time is None else frame_at(file, item.source, time)
 
 
 def thumbnail(picture: Image.Image | None) -> Image.Image | None:

@@ -12,12 +12,22 @@ SOUND_RATE_HZ = 48_000
 
 
 def write_video(
-    path: Path, frames: Iterable[np.ndarray], fps: int = 30, sound: np.ndarray | None = None, crf: int = 20
+    path: Path,
+    frames: Iterable[np.ndarray],
+    fps: int = 30,
+    sound: np.ndarray | None = None,
+    crf: int | None = 20,
+    codec: str = "libx264",
+    **options: str,
 ) -> Path:
-    """`frames` are RGB, and `sound` is mono between -1 and 1. The result is H.264 with B-frames, and AAC."""
+    """`frames` are RGB, and `sound` is mono between -1 and 1. The result is H.264 with B-frames, and AAC.
+
+    `options` are the encoder's.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        video = container.add_stream("libx264", fps, options={"preset": "veryfast", "crf": str(crf), "threads": "1"})
+        usual = {"preset": "veryfast", "threads": "1"} | ({} if crf is None else {"crf": str(crf)})
+        video = container.add_stream(codec, fps, options=usual | options)
         audio = None if sound is None else container.add_stream("aac", SOUND_RATE_HZ, layout="mono")
         assert isinstance(video, VideoStream)
         for index, picture in enumerate(frames):

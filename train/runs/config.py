@@ -44,11 +44,16 @@ class Origin:
         last = corpus.generations[-1]
         return cls(storable(corpus.store.url), len(corpus.generations), last.shards_table, corpus.checksum)
 
+    def predates_removal(self, corpus: Corpus) -> bool:
+        return any(generation.removal for generation in corpus.generations[self.generations :])
+
     def within(self, corpus: Corpus) -> Corpus | None:
-        """The part of `corpus` that the run trains on; None if it is another corpus."""
+        """The part of `corpus` that the run trains on; None if it is another corpus, or videos have left it."""
         part = corpus.first(self.generations)
         same = len(part.generations) == self.generations > 0 and part.generations[-1].shards_table == self.shards_table
-        return part if same and self.corpus_checksum in ("", part.checksum) else None
+        return (
+            part if same and not self.predates_removal(corpus) and self.corpus_checksum in ("", part.checksum) else None
+        )
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ FORMAT_1_SETTINGS = {
     "freeze_batch_norm": False,
     "stay_close": 0.0,
     "probe": "",
+    "where": {},
+    "balance": "",
 }
 NO_SUBJECTS = {"far": False, "skip_own_subject": False}
 FORMAT_1_CONSTANTS: dict[str, dict[str, Any]] = {

@@ -50,6 +50,11 @@ def fault(
     pushes = [(moved.centre - square.centre) / square.side for moved, square in zip(inside, squares)]
     if max(abs(push - pushes[0]) for push in pushes) > EDGE_SHIFT_SHARE:
         return "left_frame"
+    if (
+        frames[0].borders.masked is not None
+        and not frames[0].borders.clears(np.array([s.centre for s in inside])).all()
+    ):
+        return "left_frame"
     start = squares[0].centre
     paths = [[start] * len(frames), *([[background.carried(start, frame) for frame in frames]] if background else [])]
     if not (known and background) and any(_stays(squares, path) for path in paths):

@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 import soundfile
-from saving import Sound, mine, save
+from saving import Sound, levels_apart, mine, save
 
 from patchtrail.tools.synthetic.scenes import Scene
 
@@ -95,8 +95,9 @@ def test_broken_sound_costs_only_the_sound(tmp_path, frames):
     assert [(clip["f07.jpg"], clip["sound"]) for clip in mute] == [(clip["f07.jpg"], "none") for clip in clips]
 
 
-def test_too_low_a_frame_rate_is_named_and_has_a_cure(tmp_path):
-    path = save(tmp_path / "a.mp4", list(Scene(3, seconds=2, size=(320, 180)).frames(8)), fps=2)
-    row, triplets, _ = mine(path, clip_frames=0)
-    assert not triplets and row.dropped["few_frames"] > row.dropped.get("cut", 0) and "--views" in row.reason
-    assert mine(path, views=2)[1]
+def test_a_clip_takes_the_nearest_frames_where_some_were_dropped(tmp_path, frames):
+    ticks = [tick for tick in range(150) if tick % 4 != 3]
+    clips = mine(save(tmp_path / "a.mp4", [frames[tick] for tick in ticks], ticks=ticks))[2]
+    assert len(clips) == 3 and all(round(time * 30) in ticks for clip in clips for time in clip["times"])
+    for clip in clips:
+        assert np.argmin([levels_apart(clip["f05.jpg"], frame) for frame in frames]) == round(clip["times"][5] * 30)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from saving import mine, save
 
-from patchtrail.pipeline.far import FarViews
+from patchtrail.pipeline.mining.far import FarViews
 from patchtrail.pipeline.settings import BuildSettings
 from patchtrail.shards.format.records import Sample
 from patchtrail.tools.benchmarks.crowds import CrowdScores

@@ -9,7 +9,7 @@ import pytest
 from corpora import rows_of, samples_of
 from saving import levels_apart, mine, save
 
-from patchtrail.pipeline.video.container import UnreadableVideo
+from patchtrail.pipeline.video.reading.container import UnreadableVideo
 from patchtrail.tools.synthetic.scenes import Scene
 
 SCENE = Scene(5, seconds=6, size=(320, 180))

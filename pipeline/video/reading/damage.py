@@ -23,9 +23,8 @@ LogLine = tuple[int, str, str]
 
 
 class Damage:
-    def __init__(self, log: list[LogLine], container_name: str) -> None:
+    def __init__(self, log: list[LogLine]) -> None:
         self._log = log
-        self._container_name = container_name
         self._started = False
         self._packets_to_clear = 0
         self._awaiting_key_packet = False
@@ -72,10 +71,10 @@ class Damage:
             self._places += not self._awaiting_key_frame
             self._awaiting_key_packet = self._awaiting_key_frame = True
 
-    def demuxer_lost_its_place(self) -> bool:
+    def demuxer_lost_its_place(self, demuxer: str) -> bool:
         """Ask after each read. What a parser saw in a frame, the decoder will see too."""
         names = [name for _, name, _ in self._drain()]
-        lost = self._container_name in names and self._container_name.startswith(RESYNCING_DEMUXERS)
+        lost = demuxer in names and demuxer.startswith(RESYNCING_DEMUXERS)
         self._resynced |= lost
         return lost
 

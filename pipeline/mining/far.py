@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..shards.format.records import Sample
+from ...shards.format.records import Sample
 
 REACH_SECONDS = 10.0
 """While mining, a far view starts this near to its triplet, so that only this much is ever held on each side."""

@@ -10,10 +10,13 @@ from typing import NamedTuple, Self
 import av
 import cv2
 import numpy as np
-from av.video.stream import VideoStream
 
+from ..reading.packets import StreamInfo
 from .colour import Colour
+from .levels import Levels, deep_grey
+from .mask import Mask
 
+WORKING_PIXELS = 320 * 180
 JPEG_QUALITY = 90
 PLANAR_YCBCR = re.compile(r"yuv[ja]?4\d\dp(\d+le)?")
 FULL_RANGE = 2
@@ -35,10 +38,10 @@ class Display:
     """The pixels' shape as the codec gave it. Broadcasts switch it between programmes."""
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, stream: VideoStream, first: bool) -> Self:
+    def of(cls, frame: av.VideoFrame, stream: StreamInfo, first: bool) -> Self:
         # The container's ratio beats the codec's, but it knows nothing of a change in mid-stream.
-        codec_ratio = stream.codec_context.sample_aspect_ratio
-        ratio = (stream.sample_aspect_ratio if first else codec_ratio) or 1
+        codec_ratio = stream.codec.sample_aspect_ratio
+        ratio = (stream.pixel_shape if first else codec_ratio) or 1
         stretch = float(ratio) if 1 / 8 <= ratio <= 8 else 1.0
         square = np.array([max(round(frame.width * stretch), 1), frame.height])
         turn = _orientation(frame)
@@ -48,22 +51,54 @@ class Display:
         to_stored = tuple(map(tuple, np.column_stack([linear, shift]).tolist()))
         return cls((frame.width, frame.height), (width, height), to_stored, codec_ratio)
 
-    def fits(self, frame: av.VideoFrame, stream: VideoStream) -> bool:
-        same_shape = stream.codec_context.sample_aspect_ratio == self.codec_ratio
+    @functools.cached_property
+    def working_size(self) -> Size:
+        """That of the small grey picture on which all tracking is done."""
+        scale = min((WORKING_PIXELS / (self.size[0] * self.size[1])) ** 0.5, 2)
+        return max(round(self.size[0] * scale), 1), max(round(self.size[1] * scale), 1)
+
+    def fits(self, frame: av.VideoFrame, stream: StreamInfo) -> bool:
+        same_shape = stream.codec.sample_aspect_ratio == self.codec_ratio
         return same_shape and (frame.width, frame.height) == self.stored_size
 
 
 class Picture:
-    def __init__(self, frame: av.VideoFrame, display: Display) -> None:
-        self._frame, self.display = frame, display
+    def __init__(
+        self, frame: av.VideoFrame, display: Display, mask: Mask | None = None, levels: Levels | None = None
+    ) -> None:
+        """`levels` are for grey of more than 8 bits."""
+        self._frame, self.display, self._mask, self._levels = frame, display, mask, levels
 
-    def grey(self, size: Size) -> np.ndarray:
-        grey = _resample(self._planes[0], self.display, (0, 0, *self.display.size), size, smooth=False)
+    def of(self, frame: av.VideoFrame) -> "Picture":
+        """Another frame, shown as this one is."""
+        return Picture(frame, self.display, self._mask, self._levels)
+
+    @functools.cached_property
+    def grey(self) -> np.ndarray:
+        """All of it, at the working size."""
+        grey = _resample(self._planes[0], self.display, self._whole, self.display.working_size, smooth=False)
         if grey.ndim == 3:
-            return cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
-        return grey if grey.dtype == np.uint8 else cv2.convertScaleAbs(grey, alpha=2.0 ** (8 - self._bits))
+            grey = cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
+        elif grey.dtype != np.uint8:
+            grey = cv2.convertScaleAbs(grey, alpha=2.0 ** (8 - self._bits))
+        return grey if self.hidden is None else np.where(self.hidden, 0, grey)
+
+    @property
+    def hidden(self) -> np.ndarray | None:
+        """The pixels of `grey` that the mask covers."""
+        return self._mask and self._mask.within(self.display.size, self._whole, self.display.working_size)
 
     def bgr(self, box: Box, size: Size) -> np.ndarray:
+        bgr = self._unmasked(box, size)
+        if self._mask:
+            bgr[self._mask.within(self.display.size, box, size)] = 0
+        return bgr
+
+    @property
+    def _whole(self) -> Box:
+        return 0, 0, *self.display.size
+
+    def _unmasked(self, box: Box, size: Size) -> np.ndarray:
         planes = [_resample(plane, self.display, box, size) for plane in self._planes]
         if len(planes) == 1:
             return planes[0]
@@ -74,7 +109,7 @@ class Picture:
 
     def rgb(self) -> np.ndarray:
         """The whole picture."""
-        return cv2.cvtColor(self.bgr((0, 0, *self.display.size), self.display.size), cv2.COLOR_BGR2RGB)
+        return cv2.cvtColor(self.bgr(self._whole, self.display.size), cv2.COLOR_BGR2RGB)
 
     def jpeg(self, box: Box, size: Size) -> bytes:
         return cv2.imencode(".jpg", self.bgr(box, size), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
@@ -86,6 +121,8 @@ class Picture:
     @functools.cached_property
     def _planes(self) -> list[np.ndarray]:
         """Y', Cb and Cr where the decoder left them; or, for the rarer layouts, one BGR picture."""
+        if self._levels and (grey := deep_grey(self._frame)) is not None:
+            return [cv2.cvtColor(self._levels.to_8_bits(grey), cv2.COLOR_GRAY2BGR)]
         if not PLANAR_YCBCR.fullmatch(self._frame.format.name):
             return [self._frame.reformat(format="bgr24", threads=1).to_ndarray()]
         kind = np.uint8 if self._bits == 8 else np.uint16

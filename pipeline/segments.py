@@ -1,0 +1,90 @@
+"""Cut a long video into segments that are mined apart, and join what they give.
+
+A segment stores the samples that start within it. It begins to read at a keyframe some seconds earlier, and looks at
+the very frames that the one before it does. So both see the tracks just before the cut, and subjects go on across it.
+"""
+
+import bisect
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .mine import Sighting, Stretch
+from .mining.finding.background import MEMORY_SECONDS
+from .mining.geometry import Square
+from .mining.reasons import explained
+from .settings import BuildSettings
+from .video.decode import Decoder
+from .workers.receipts import Receipt
+
+SEGMENT_SECONDS = 120
+"""Whole minutes, since the cap on triplets is for each of those."""
+SAME_TRACK_IOU = 0.5
+
+
+def is_long(decoder: Decoder, whole: Stretch, size: int) -> bool:
+    """A file whose header gives no length may be long if it is large."""
+    seconds = decoder.demuxer.seconds or (math.inf if size > 4 << 20 else 0)
+    return min(seconds, whole.end) - whole.start > 2 * SEGMENT_SECONDS
+
+
+def cut(decoder: Decoder, whole: Stretch) -> tuple[list[Stretch], float]:
+    """The segments of `whole`, which depend on the file alone, and their seconds. It is one if it cannot be entered."""
+    decoder.stop_at = whole.last
+    bookmarks = decoder.survey()
+    end, times = min(decoder.timeline.end, whole.end), [each.time for each in bookmarks]
+    stretches = [whole]
+    for start in range(0, round(end - SEGMENT_SECONDS / 2), SEGMENT_SECONDS):
+        bookmark = bookmarks[place] if (place := bisect.bisect_right(times, start - MEMORY_SECONDS) - 1) >= 0 else None
+        if (
+            bookmark
+            and bookmark.time > stretches[-1].start
+            and start > whole.start + SEGMENT_SECONDS / 2
+            and decoder.reaches(bookmark)
+        ):
+            stretches[-1] = stretches[-1]._replace(end=start)
+            stretches.append(whole._replace(first=start - MEMORY_SECONDS, start=start, bookmark=bookmark))
+    return stretches, max(end if bookmarks else decoder.demuxer.seconds or 0, whole.start) - whole.start
+
+
+def join(segments: Sequence[Receipt], settings: BuildSettings) -> Receipt:
+    """The receipt of the whole video. A segment that failed leaves it `partial`."""
+    good = [each for each in segments if each.row.status != "failed"]
+    if not good:
+        return segments[0]
+    parts, counts, shot, subject, before = [], Counter[str](), 0, 0, ()
+    for receipt in good:
+        row, findings = receipt.row, receipt.findings
+        continued, first_shot = _continued(before, findings.before_start), shot - findings.shots[0]
+        numbers = {"first_shot": first_shot, "first_subject": subject, "subjects": tuple(continued.items())}
+        parts += [part._replace(first_sample=counts[part.stream], **numbers) for part in receipt.parts]
+        before = [
+            each._replace(subject=continued.get(each.subject, subject + each.subject)) for each in findings.before_end
+        ]
+        shot, subject = first_shot + findings.shots[1], subject + findings.subjects
+        counts.update(triplets=row.triplets, clips=row.clips, frames=row.frames)
+    rows = [each.row for each in good]
+    seconds = {name: round(sum(getattr(row, name) for row in rows), 6) for name in ("seconds", "skipped_seconds")}
+    row = replace(rows[0], **counts, **seconds, dropped=dict(sum((Counter(row.dropped) for row in rows), Counter())))
+    faults = [f"a part could not be mined: {each.row.reason}" for each in segments if each.row.status == "failed"]
+    faults += sorted({each.findings.damage for each in good} - {""})
+    row = explained(row, next(iter(faults), ""), any(each.findings.saw_change for each in good), settings)
+    libraries = {
+        name: ", ".join(dict.fromkeys(each.libraries.get(name, number) for each in good))
+        for name, number in good[0].libraries.items()
+    }
+    return Receipt(row, tuple(parts), libraries, b"".join(each.signatures for each in good))
+
+
+def _continued(earlier: Sequence[Sighting], later: Sequence[Sighting]) -> dict[int, int]:
+    """Which subject of the earlier segment each of the later one's is, by the last track of it that both saw."""
+    subjects: dict[int, int] = {}
+    for ours in reversed(later):
+        for theirs in earlier:
+            same = (
+                theirs.time == ours.time and Square.around(*theirs.box).iou(Square.around(*ours.box)) >= SAME_TRACK_IOU
+            )
+            if same and theirs.subject not in subjects.values():
+                subjects.setdefault(ours.subject, theirs.subject)
+    return subjects

@@ -1,0 +1,148 @@
+"""Tell, from what is nearly free, that nothing happens in a group of pictures. When unsure, look.
+
+Once the picture has been still for a while, a group is idle if the keyframe that follows it shows the same picture, and
+nothing can have come and gone in between. That is so if the group is short; or if its packets are no larger than those
+of an idle one, in a stream where a small thing would show in them. Otherwise its reference frames are
+decoded and looked at.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator
+
+import av
+import av.logging
+import cv2
+import numpy as np
+from av.video.codeccontext import VideoCodecContext
+
+from .pictures.picture import Picture
+from .reading.container import prepared
+from .reading.packets import Arrival, Group, StreamInfo
+
+LOOK_EVERY_SECONDS = 0.28
+CHANGE_LEVELS, DIM_CHANGE_LEVELS, USUAL_CONTRAST = 9, 3, 40
+CHANGED_PIXELS = 10
+"""All less than the tracker needs to find a thing."""
+SHORT_SECONDS = 2.05
+"""What comes and goes between keyframes this close gives a triplet or two at most."""
+THING_SHARE = 0.01
+"""In a second, the smallest thing worth tracking adds about this share of a keyframe's bytes to the packets."""
+LOUDEST = 25
+"""An idle stream that spends more than this many times that may be at a constant rate, where a thing adds nothing."""
+CLOCK_SECONDS = 2.5
+CLOCK_ROWS, CLOCK_AREA = 0.15, 0.04
+"""What keeps changing for that long with no track, within these shares of the picture, is a clock or the like."""
+CLOCK_REACH = np.ones((3, 25), np.uint8)
+
+
+class Lookout:
+    def __init__(self, calm_seconds: float, knows_clocks: bool) -> None:
+        """Nothing is skipped until the picture has been still for `calm_seconds`."""
+        self._calm_seconds, self._knows_clocks = calm_seconds, knows_clocks
+        self._picture: Picture | None = None
+        """As it has been since `_still_since`."""
+        self._still_since = self._flicker_since = self._looked = -math.inf
+        self._levels = 0.0
+        self._clock = self._flicker = np.zeros((0, 0), np.uint8)
+        self._idle_bytes = np.empty(0)
+        self._scout: tuple[StreamInfo, VideoCodecContext] | None = None
+        self.saw_change = False
+
+    def watch(self, picture: Picture, time: float, follows_break: bool) -> None:
+        """See a frame that is being mined."""
+        if self._picture is None or follows_break:
+            self._clock = np.zeros_like(picture.grey)
+            self._flicker, self._flicker_since = self._clock, time
+            self._settle_on(picture, time)
+        elif time - self._looked >= LOOK_EVERY_SECONDS:
+            if (changes := self._changes(picture)) is not None:
+                self.saw_change = True
+                self._settle_on(picture, time)
+                self._learn_clock(changes, time)
+            self._looked = time
+
+    def saw_track(self, place: complex, time: float) -> None:
+        """What has changed lately was no clock. Nor is anything that a track starts in."""
+        self._flicker, self._flicker_since = np.zeros_like(self._clock), time
+        if self._clock[max(round(place.imag), 0) :, max(round(place.real), 0) :][:1, :1].any():
+            self._clock = self._flicker
+
+    def is_calm(self) -> bool:
+        return self._picture is not None and self._looked - self._still_since >= self._calm_seconds
+
+    def is_idle(self, group: Group) -> bool:
+        if group.following and not self._all_still([group.following]):
+            return False
+        sizes = _bytes_by_second(group)
+        if group.following and (group.seconds <= SHORT_SECONDS or self._sizes_vouch(group, sizes)):
+            return True
+        if idle := self._all_still(group.arrivals):
+            self._idle_bytes = sizes
+        return idle
+
+    def _settle_on(self, picture: Picture, time: float) -> None:
+        contrast = cv2.meanStdDev(picture.grey)[1].item()
+        self._levels = max(CHANGE_LEVELS * min(contrast / USUAL_CONTRAST, 1), DIM_CHANGE_LEVELS)
+        self._picture, self._still_since, self._looked = picture, time, time
+
+    def _changes(self, picture: Picture) -> np.ndarray | None:
+        """1 where it differs from the still picture, outside any clock; None if that is next to nowhere."""
+        assert self._picture is not None
+        change = cv2.blur(cv2.absdiff(self._picture.grey, picture.grey), (3, 3))
+        changed = cv2.subtract(cv2.threshold(change, self._levels, 1, cv2.THRESH_BINARY)[1], self._clock)
+        return changed if cv2.countNonZero(changed) >= CHANGED_PIXELS else None
+
+    def _learn_clock(self, changes: np.ndarray, time: float) -> None:
+        flicker = cv2.bitwise_or(self._flicker, changes)
+        clock = self._clock | cv2.dilate(flicker, CLOCK_REACH)
+        if not self._knows_clocks or clock.mean() > CLOCK_AREA or clock.any(axis=1).mean() > CLOCK_ROWS:
+            self._flicker, self._flicker_since = np.zeros_like(flicker), time
+        elif self._flicker.any() and time - self._flicker_since >= CLOCK_SECONDS:
+            self._clock, self._flicker = clock, np.zeros_like(flicker)
+        else:
+            self._flicker, self._flicker_since = flicker, self._flicker_since if self._flicker.any() else time
+
+    def _sizes_vouch(self, group: Group, sizes: np.ndarray) -> bool:
+        thing = THING_SHARE * group.arrivals[0].packet.size
+        if not 0 < len(sizes) <= len(self._idle_bytes) or np.median(self._idle_bytes) > LOUDEST * thing:
+            return False
+        return bool((sizes - self._idle_bytes[: len(sizes)]).max() < thing)
+
+    def _all_still(self, arrivals: list[Arrival]) -> bool:
+        """Whether these packets decode cleanly, and show the still picture throughout."""
+        assert self._picture is not None
+        stored, info, looked, seen = self._picture.display.stored_size, arrivals[0].info, -math.inf, 0
+        with av.logging.Capture() as complaints, contextlib.suppress(av.FFmpegError):
+            for seen, frame in enumerate(self._scouted(info, arrivals), 1):
+                time = seen * info.frame_seconds if frame.pts is None else frame.pts * info.tick_seconds
+                if frame.is_corrupt or (frame.width, frame.height) != stored:
+                    return False
+                if abs(time - looked) >= LOOK_EVERY_SECONDS:
+                    if self._changes(self._picture.of(frame)) is not None:
+                        return False
+                    looked = time
+            return seen > 0 and not complaints
+        return False
+
+    def _scouted(self, info: StreamInfo, arrivals: Iterable[Arrival]) -> Iterator[av.VideoFrame]:
+        """By a codec of its own, since the decoder's is in the middle of the group before."""
+        if self._scout is None or self._scout[0] is not info:
+            codec = av.CodecContext.create(info.codec.codec, "r")
+            assert isinstance(codec, VideoCodecContext)
+            codec.extradata, codec.skip_frame = info.codec.extradata, "NONREF"
+            self._scout = info, prepared(codec)
+        codec = self._scout[1]
+        try:
+            for arrival in arrivals:
+                yield from codec.decode(arrival.packet)
+            yield from codec.decode(None)
+        finally:
+            codec.flush_buffers()
+
+
+def _bytes_by_second(group: Group) -> np.ndarray:
+    """Of the packets in each second that begins at one of them, leaving out the keyframe."""
+    frames = max(round(1 / group.arrivals[0].info.frame_seconds), 1)
+    total = np.cumsum([0, *(each.packet.size for each in group.arrivals[1:])])
+    return total[frames:] - total[:-frames]
