@@ -74,8 +74,7 @@ class Miner:
         self._decoder, self._video, self._settings, self._stretch = decoder, video, settings, stretch
         self._dropped: Counter[str] = Counter()
         self._far, self.signer = FarViews(), Signer(stretch.start, stretch.end)
-        calm_seconds = max(settings.track_seconds, settings.clip_frames * settings.clip_step_seconds)
-        self._lookout = Lookout(calm_seconds, knows_clocks=settings.triplets_per_minute > 0)
+        self._lookout = Lookout(settings)
         self._shot, self._shots = -1, [0, 0]
         self._triplets = self._clips = self._subjects = 0
         self._seams: tuple[list[Sighting], list[Sighting]] = [], []

@@ -27,6 +27,10 @@ def mark_copies(corpus: Corpus, entries: Entries, skip: bool) -> tuple[Entries, 
             if skip:
                 row, receipt = replace(row, triplets=0, clips=0, reason="no samples: it is a near copy"), None
             copies.append((row, receipt))
-    kept = [each.only_kept()._asdict() for each in new if not (skip and each.video in originals)]
+    kept = [
+        {"video": each.video, "signatures": each.where("kept").tobytes()}
+        for each in new
+        if not (skip and each.video in originals)
+    ]
     others = [(row, receipt) for row, receipt in entries if not (receipt and row.video in originals)]
     return others + copies, pa.Table.from_pylist(kept, SIGNATURE_SCHEMA)

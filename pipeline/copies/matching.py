@@ -1,7 +1,7 @@
 """Find which new videos show the footage of an earlier one, without comparing all pairs.
 
-Signatures that agree exactly on one of a few subsets of their bits are compared in full. A video is a copy if its
-hits on one other video are all at one shift in time, and cover most of it.
+Signatures that agree exactly on one of a few subsets of their bits are compared in full, which suggests pairs of videos
+and a shift in time between them. A video is a copy if, at that shift, the other shows nearly all of it.
 """
 
 from collections import defaultdict
@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...shards.reading.order import uniform
-from .signatures import CELL_SECONDS, SIGNATURE
+from .signatures import CELL_SECONDS, FIRST_SECONDS, SIGNATURE
 
 BANDS, BAND_BITS = 24, 20
 MOST_IN_BUCKET = 16
-MOST_BITS_APART = 20
-SHIFT_SECONDS = 0.16
+MOST_BITS_APART = 34
+TYPICAL_BITS_APART = 26
+"""Of 128. Unrelated moments differ in half of them."""
+SHIFT_SECONDS = 0.13
 FEWEST_HITS = 2
-LEAST_COVERAGE = 0.5
+LEAST_COVERAGE = 0.75
 CHUNK_SIGNATURES = 1 << 21
 
 
@@ -26,9 +28,10 @@ class Signed(NamedTuple):
     video: str
     signatures: bytes
 
-    def only_kept(self) -> "Signed":
+    def where(self, field: str) -> np.ndarray:
+        """Those of its signatures that have this field set."""
         signatures = np.frombuffer(self.signatures, SIGNATURE)
-        return Signed(self.video, signatures[signatures["kept"]].tobytes())
+        return signatures[signatures[field] > 0]
 
 
 def find_copies(earlier: Sequence[Signed], new: Sequence[Signed]) -> dict[str, str]:
@@ -44,9 +47,9 @@ def find_copies(earlier: Sequence[Signed], new: Sequence[Signed]) -> dict[str, s
         for query, owner, time in np.concatenate(hits).tolist():
             by_pair[int(askers[int(query)]), int(owner)].append((queries["time"][int(query)], time))
         for (asker, owner), times in sorted(by_pair.items()):
-            own = queries[np.searchsorted(askers, asker) : np.searchsorted(askers, asker, side="right")]
-            if videos[asker].video not in originals and _covers(np.array(times), own):
-                originals[videos[asker].video] = originals.get(videos[owner].video, videos[owner].video)
+            copy, original = videos[asker], videos[owner]
+            if copy.video not in originals and _shows(original, copy, _commonest(np.diff(times).ravel())):
+                originals[copy.video] = originals.get(original.video, original.video)
     return originals
 
 
@@ -54,8 +57,7 @@ def _chunks(videos: Sequence[Signed], first: int, field: str) -> Iterator[tuple[
     """The signatures that have `field` set, a few videos' at a time, and the place of each one's video."""
     held, count = {}, 0
     for place in range(first, len(videos)):
-        signatures = np.frombuffer(videos[place].signatures, SIGNATURE)
-        held[place] = signatures[signatures[field] > 0]
+        held[place] = videos[place].where(field)
         count += len(held[place])
         if count and (count >= CHUNK_SIGNATURES or place == len(videos) - 1):
             yield np.concatenate(list(held.values())), np.repeat(list(held), list(map(len, held.values())))
@@ -80,13 +82,26 @@ def _near_pairs(queries: np.ndarray, stored: np.ndarray) -> tuple[np.ndarray, np
     return np.divmod(np.unique(np.concatenate([np.empty(0, np.int64), *pairs])), len(stored))
 
 
-def _covers(times: np.ndarray, queries: np.ndarray) -> bool:
-    """`times` are of hits, in the new video and in the other. `queries` are all that the new one looked up."""
-    times = times[np.argsort(times[:, 1] - times[:, 0])]
-    shifts = times[:, 1] - times[:, 0]
+def _commonest(shifts: np.ndarray) -> float:
+    shifts = np.sort(shifts)
     ends = np.searchsorted(shifts, shifts + SHIFT_SECONDS, side="right")
     best = int((ends - np.arange(len(ends))).argmax())
-    ours, theirs = times[best : ends[best]].T
-    cells, first = np.unique(queries["time"] // CELL_SECONDS, return_index=True)
-    covered = np.average(np.isin(cells, ours // CELL_SECONDS), weights=queries["weight"][first])
-    return len(set(theirs.tolist())) >= FEWEST_HITS and bool(covered > LEAST_COVERAGE)
+    return float(np.median(shifts[best : ends[best]]))
+
+
+def _shows(original: Signed, copy: Signed, shift: float) -> bool:
+    """Whether the original, `shift` seconds later in itself, has the moments that the copy looks up."""
+    theirs, ours = original.where("kept"), copy.where("weight")
+    nearest = np.searchsorted(ours["time"], theirs["time"] - shift)
+    either = np.stack([nearest - 1, nearest]).clip(0, len(ours) - 1)
+    close = np.abs(ours["time"][either] + shift - theirs["time"]) <= SHIFT_SECONDS
+    apart = np.where(close, np.bitwise_count(ours["bits"][either] ^ theirs["bits"]).sum(axis=2), 128).min(axis=0)
+    hits = theirs["time"][apart <= MOST_BITS_APART] - shift
+    if len(hits) < FEWEST_HITS or np.median(apart[close.any(axis=0)]) > TYPICAL_BITS_APART:
+        return False
+    later = np.searchsorted(hits, ours["time"])
+    distance = np.abs(hits[np.stack([later - 1, later]).clip(0, len(hits) - 1)] - ours["time"]).min(axis=0)
+    reach = np.where(
+        ours["time"] + shift - theirs["time"][0] < FIRST_SECONDS - CELL_SECONDS, CELL_SECONDS / 3, CELL_SECONDS
+    )
+    return bool(np.average(distance <= reach, weights=ours["weight"]) >= LEAST_COVERAGE)

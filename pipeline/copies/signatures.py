@@ -13,15 +13,15 @@ from ...shards.reading.order import uniform
 
 THUMBNAIL = (32, 18)
 LAG_SECONDS = 0.5
-LEAST_CHANGE = 30.0
+LEAST_CHANGE = 15.0
 """The length, in grey levels, of the change of the whole thumbnail. Coding noise is well below it."""
-BAND_ROWS, BAND_SHARE = 2, 0.9
+BAND_ROWS, BAND_SHARE = 2, 0.95
 """A change that is nearly all in one thin band may be a clock, which reads the same in every minute."""
 BATCH = 256
 
 SIGNATURE = np.dtype([("time", "<f4"), ("bits", "<u8", 2), ("kept", "?"), ("weight", "u1")])
 """The corpus stores those that are `kept`. Those with a `weight` are looked up, and each stands for that many."""
-CELL_SECONDS = 2.0
+CELL_SECONDS, FIRST_SECONDS = 2.0, 60
 """One is kept in each such cell, and four in a video's first minute, so that short videos have some too."""
 DENSE_SECONDS, SPARSE_CELLS = 20, 10
 """All are looked up in a video's first seconds, and after that those of one cell in so many."""
@@ -67,7 +67,7 @@ class Signer:
         signed = np.zeros(len(times), SIGNATURE)
         signed["time"], since = times, times - self._start
         signed["bits"] = np.packbits(changes.reshape(-1, len(_planes())) @ _planes() > 0, axis=1).view("<u8")
-        slots = np.where(since < 60, since * 4 // CELL_SECONDS / 4, since // CELL_SECONDS)
+        slots = np.where(since < FIRST_SECONDS, since * 4 // CELL_SECONDS / 4, since // CELL_SECONDS)
         signed["kept"] = np.diff(slots, prepend=self._last_slot) > 0
         self._last_slot = slots[-1] if len(slots) else self._last_slot
         signed["weight"] = np.where(

@@ -1,9 +1,8 @@
 """Tell, from what is nearly free, that nothing happens in a group of pictures. When unsure, look.
 
-Once the picture has been still for a while, a group is idle if the keyframe that follows it shows the same picture, and
-nothing can have come and gone in between. That is so if the group is short; or if its packets are no larger than those
-of an idle one, in a stream where a small thing would show in them. Otherwise its reference frames are
-decoded and looked at.
+Once the picture has been still for a while, a group is idle if the keyframe that follows it shows the same picture,
+and nothing can have come and gone in between. For that, its packets must be no larger than those of a group that was
+seen to be idle. If they are, or if a thing could hide in the stream's noise, its reference frames are looked at.
 """
 
 import contextlib
@@ -16,6 +15,7 @@ import cv2
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
 
+from ..settings import BuildSettings
 from .pictures.picture import Picture
 from .reading.container import prepared
 from .reading.packets import Arrival, Group, StreamInfo
@@ -24,12 +24,13 @@ LOOK_EVERY_SECONDS = 0.28
 CHANGE_LEVELS, DIM_CHANGE_LEVELS, USUAL_CONTRAST = 9, 3, 40
 CHANGED_PIXELS = 10
 """All less than the tracker needs to find a thing."""
-SHORT_SECONDS = 2.05
-"""What comes and goes between keyframes this close gives a triplet or two at most."""
-THING_SHARE = 0.01
-"""In a second, the smallest thing worth tracking adds about this share of a keyframe's bytes to the packets."""
-LOUDEST = 25
-"""An idle stream that spends more than this many times that may be at a constant rate, where a thing adds nothing."""
+THING_SHARE = 0.03
+"""In a second, the smallest thing worth tracking adds over this share of a keyframe's bytes to the packets."""
+QUIET_SHARE = 0.35
+"""An idle stream that spends more than this share may be at a constant rate, where a thing adds nothing."""
+NOISE_SHARE = 0.08
+SHORT_SECONDS = 2.55
+"""Such a stream's packets may vary by that share, and are believed only between keyframes that are this close."""
 CLOCK_SECONDS = 2.5
 CLOCK_ROWS, CLOCK_AREA = 0.15, 0.04
 """What keeps changing for that long with no track, within these shares of the picture, is a clock or the like."""
@@ -37,9 +38,9 @@ CLOCK_REACH = np.ones((3, 25), np.uint8)
 
 
 class Lookout:
-    def __init__(self, calm_seconds: float, knows_clocks: bool) -> None:
-        """Nothing is skipped until the picture has been still for `calm_seconds`."""
-        self._calm_seconds, self._knows_clocks = calm_seconds, knows_clocks
+    def __init__(self, settings: BuildSettings) -> None:
+        self._track_seconds, self._knows_clocks = settings.track_seconds, settings.triplets_per_minute > 0
+        self._calm_seconds = max(settings.track_seconds, settings.clip_frames * settings.clip_step_seconds)
         self._picture: Picture | None = None
         """As it has been since `_still_since`."""
         self._still_since = self._flicker_since = self._looked = -math.inf
@@ -75,7 +76,7 @@ class Lookout:
         if group.following and not self._all_still([group.following]):
             return False
         sizes = _bytes_by_second(group)
-        if group.following and (group.seconds <= SHORT_SECONDS or self._sizes_vouch(group, sizes)):
+        if group.following and (group.seconds <= self._track_seconds + 0.05 or self._sizes_vouch(group, sizes)):
             return True
         if idle := self._all_still(group.arrivals):
             self._idle_bytes = sizes
@@ -104,10 +105,13 @@ class Lookout:
             self._flicker, self._flicker_since = flicker, self._flicker_since if self._flicker.any() else time
 
     def _sizes_vouch(self, group: Group, sizes: np.ndarray) -> bool:
-        thing = THING_SHARE * group.arrivals[0].packet.size
-        if not 0 < len(sizes) <= len(self._idle_bytes) or np.median(self._idle_bytes) > LOUDEST * thing:
+        if not 0 < len(sizes) <= len(self._idle_bytes):
             return False
-        return bool((sizes - self._idle_bytes[: len(sizes)]).max() < thing)
+        keyframe, usual = group.arrivals[0].packet.size, np.median(self._idle_bytes)
+        excess = (sizes - self._idle_bytes[: len(sizes)]).max()
+        if usual <= QUIET_SHARE * keyframe:
+            return bool(excess < THING_SHARE * keyframe)
+        return bool(group.seconds <= SHORT_SECONDS and excess < max(NOISE_SHARE * usual, THING_SHARE * keyframe))
 
     def _all_still(self, arrivals: list[Arrival]) -> bool:
         """Whether these packets decode cleanly, and show the still picture throughout."""
@@ -143,6 +147,6 @@ class Lookout:
 
 def _bytes_by_second(group: Group) -> np.ndarray:
     """Of the packets in each second that begins at one of them, leaving out the keyframe."""
-    frames = max(round(1 / group.arrivals[0].info.frame_seconds), 1)
+    frames = max(min(round(1 / group.arrivals[0].info.frame_seconds), len(group.arrivals) - 1), 1)
     total = np.cumsum([0, *(each.packet.size for each in group.arrivals[1:])])
     return total[frames:] - total[:-frames]

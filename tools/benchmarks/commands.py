@@ -67,6 +67,42 @@ def workers(*inputs: str) -> None:
 
 
 @app.command
+def long(video: Path, /, *, minutes: int = 40) -> None:
+    """As `workers`, for one video that is looped to be that long."""
+    from .scale import measure_long
+
+    with _scratch() as scratch:
+        print(measure_long(video, minutes, Path(scratch)))
+
+
+@app.command
+def idle(background: Path, /, *footage: str) -> None:
+    """CPU and triplets with and without skipping, on rendered 720p that is idle nine tenths of the time.
+
+    Args:
+        background: A video, whose first frame is the place that the camera watches.
+        footage: Real videos, for a row of their own.
+    """
+    from .idle import measure_idle
+
+    with _scratch() as scratch:
+        print(measure_idle(background, footage, Path(scratch)))
+
+
+@app.command
+def copies(*inputs: str, most: int = 120) -> None:
+    """How many copies of these videos are found, and which different videos are taken for copies.
+
+    Args:
+        most: The most copies to make.
+    """
+    from .copies import measure_copies
+
+    with _scratch() as scratch:
+        print(measure_copies(inputs, most, Path(scratch)))
+
+
+@app.command
 def videos(*, few: int = 1000, many: int = 10_000) -> None:
     """Time and driver memory for each video, as short videos grow in number."""
     from .scale import measure_videos

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import FrameType
 
 import av
+import cv2
 import numpy as np
 
 from ...pipeline.build import build
@@ -26,18 +27,21 @@ from ..synthetic.video_file import write_video
 from ..text import table
 
 STAGES = {
-    "decode": ("decode", "container", "damage", "timeline", "interlace"),
+    "decode": ("decode", "container", "damage", "timeline", "interlace", "packets", "from_file"),
     "shrink": ("picture:grey",),
     "flow": ("flow:advance", "flow:seed", "shots", "borders"),
     "follow": ("tracks", "far"),
     "JPEG": ("picture:jpeg",),
+    "idle": ("idle",),
+    "copies": ("signatures", "matching"),
     "sound": ("sound",),
-    "store and mix": ("workspace", "mix", "fetching", "commit", "build"),
+    "store and mix": ("workspace", "mix", "fetching", "source", "commit", "build"),
 }
 """By the innermost of these modules, or functions of them, on the stack."""
 HEIGHTS = {"360p": 360, "720p": 720, "1080p": 1080, "4K": 2160}
 RESCALED_FRAMES = 150
-HEADER = ["", "build / decode", "triplets a minute", "CPU s a minute", *STAGES]
+PEER_CORNERS_EVERY = 15
+HEADER = ["", "build / decode", "OpenCV peer", "triplets a minute", "CPU s a minute", *STAGES]
 
 
 def measure_cost(inputs: Sequence[str], scratch: Path, repeats: int) -> str:
@@ -78,12 +82,12 @@ def peak_bytes() -> int:
 def _row(name: str, paths: list[str], scratch: Path, repeats: int) -> list[str]:
     """Builds run in this process, which leaves start-up out. Bare decoding is timed on both sides of each."""
     _build(paths[:1], scratch / "warm")
-    bare, built = [_decode_only(paths)], []
+    bare, built = [decode_only(paths)], []
     for repeat in range(repeats):
         started = time.process_time()
         _build(paths, scratch / str(repeat))
         built.append(time.process_time() - started)
-        bare.append(_decode_only(paths))
+        bare.append(decode_only(paths))
     stages: Counter[str] = Counter()
     with _sampled(stages):  # sampling has a cost of its own, so this build is not one of those timed
         summary = _build(paths, scratch / "sampled")
@@ -95,6 +99,7 @@ def _row(name: str, paths: list[str], scratch: Path, repeats: int) -> list[str]:
     return [
         name,
         f"{ratio:.2f}" + f" ({min(ratios):.2f} to {max(ratios):.2f})" * (repeats > 1),
+        f"{opencv_peer(paths) / statistics.median(bare):.2f}",
         f"{per_minute[0]:.0f}",
         f"{per_minute[1]:.1f}",
         *shares,
@@ -110,13 +115,35 @@ def _build_and_weigh(out: Path, video: Path) -> tuple[float, int, float]:
     return _build([str(video)], out).hours * 3600, peak_bytes(), time.process_time() - started
 
 
-def _decode_only(paths: list[str]) -> float:
+def decode_only(paths: list[str]) -> float:
     started = time.process_time()
     for path in paths:
         with open(path, "rb") as file, av.open(file, "r", metadata_errors="replace") as container:
             container.streams.video[0].codec_context.thread_count = 1
             for _ in container.decode(video=0):
                 pass
+    return time.process_time() - started
+
+
+def opencv_peer(paths: list[str]) -> float:
+    """The CPU seconds of OpenCV's own decoding, corners and flow on every frame, as its tutorial has them.
+
+    It gives no boxes, and stores nothing.
+    """
+    cv2.setNumThreads(1)
+    started = time.process_time()
+    for path in paths:
+        capture = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        before, corners = np.empty(0), None
+        for number in itertools.count():
+            if (frame := capture.read()[1]) is None:
+                break
+            grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+            if number % PEER_CORNERS_EVERY == 0 or before.shape != grey.shape:
+                corners = cv2.goodFeaturesToTrack(grey, 200, 0.01, 7, useHarrisDetector=True)
+            elif corners is not None:
+                corners = cv2.calcOpticalFlowPyrLK(before, grey, corners, corners.copy())[0]
+            before = grey
     return time.process_time() - started
 
 

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
+import av
 import psutil
 
 from ...pipeline.build import build
@@ -23,7 +24,7 @@ from ...shards.summary import Summary
 from ..synthetic.scenes import Scene
 from ..terminal import meter
 from ..text import table
-from .cost import peak_bytes
+from .cost import looped, peak_bytes
 
 Result = TypeVar("Result")
 WARM_UP_VIDEOS = 20
@@ -34,6 +35,12 @@ def measure_workers(inputs: Sequence[str], scratch: Path) -> str:
     return table(
         ["two workers over one", ""], [[name, f"{two[name] / one[name]:.2f}"] for name in ("CPU", "wall time")]
     )
+
+
+def measure_long(video: Path, minutes: int, scratch: Path) -> str:
+    with av.open(str(video)) as container:
+        loops = round(minutes * 60 * av.time_base / (container.duration or 1))
+    return measure_workers([str(looped(video, loops, scratch / "long.mp4"))], scratch)
 
 
 def measure_videos(counts: tuple[int, int], scratch: Path) -> str:

@@ -1,6 +1,7 @@
 """Write rendered pictures and sound as a video file, with the encoders inside PyAV."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -14,7 +15,7 @@ SOUND_RATE_HZ = 48_000
 def write_video(
     path: Path,
     frames: Iterable[np.ndarray],
-    fps: int = 30,
+    fps: int | Fraction = 30,
     sound: np.ndarray | None = None,
     crf: int | None = 20,
     codec: str = "libx264",
