@@ -11,8 +11,9 @@ from .calls import Result
 from .text import lines, table
 
 ADVICE = (
-    "Choose info-nce for features in general (recipes/adapt.toml starts it from a download), distill for a small "
-    "encoder, and mobahi with --labelled for video of the things you will classify."
+    "With a download, try sfa first (recipes/adapt-sfa.toml). Choose info-nce to tune the network itself "
+    "(recipes/adapt.toml), distill for a small encoder, "
+    "and mobahi with --labelled for video of the things you will classify."
 )
 
 

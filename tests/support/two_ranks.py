@@ -15,10 +15,14 @@ from patchtrail.train import Batch
 from patchtrail.train.encoders import make_encoder
 from patchtrail.train.encoders.batch_norm import synchronised
 from patchtrail.train.model import Facts, Model, StepInput
-from patchtrail.train.objectives import BUILT_IN
+from patchtrail.train.objectives import BUILT_IN, find_objective
+from patchtrail.train.objectives.constants import constants_of
+from patchtrail.train.objectives.one_layer.base import OneLayer
 from patchtrail.train.world import join_world
 
 IDENTITY = {"far": True, "skip_own_subject": True, "projection": False, "whiten": 1.0}
+NARROW = {"outputs": 4, "components": 4, "width": 4, "members": 2}
+"""One batch cannot whiten more directions than it has samples, and rounding would decide the rest."""
 
 
 def losses_and_gradients(world):
@@ -31,7 +35,7 @@ def losses_and_gradients(world):
     for name, architecture in cases:
         encoder = make_encoder(architecture, 16, seed=0)
         encoder = encoder._replace(network=synchronised(encoder.network, world))
-        objective = make(name, encoder.features, **IDENTITY if architecture == "small-subject" else {})
+        objective = make(name, encoder.features, **IDENTITY if architecture == "small-subject" else narrow(name))
         labels = name in BUILT_IN
         model = Model(encoder, objective, 3 * labels, 1.0, world, stay_close=float(name == "lejepa")).to(
             world.device, torch.float64
@@ -48,6 +52,11 @@ def losses_and_gradients(world):
                 {"loss": loss.detach()} | gradients | {k: v.clone() for k, v in model.named_buffers()}
             )
     return results
+
+
+def narrow(name):
+    kind = find_objective(name)
+    return {each: NARROW[each] for each in constants_of(kind) if each in NARROW} if issubclass(kind, OneLayer) else {}
 
 
 def step_input(views, step, labels, world):

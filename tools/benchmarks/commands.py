@@ -228,8 +228,12 @@ def objectives(corpus: str, /, *, probe: list[Path], work: Path, steps: int = 20
 
 
 @app.command
-def claims(*objectives: str) -> None:
-    """Whether each objective does what its paper says, on rendered video whose truth is known."""
+def claims(*objectives: str, corpus: str = "") -> None:
+    """Whether each objective does what its paper says, on rendered video whose truth is known.
+
+    Args:
+        corpus: Real footage, to check the filters that sparse-coding learns from it.
+    """
     from .claims import check_claims
 
-    check_claims(objectives)
+    check_claims(objectives, corpus)

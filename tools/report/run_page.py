@@ -5,16 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from PIL import Image
 from torch.nn import functional
 
 from ...shards.base.errors import PatchtrailError
 from ...shards.corpus import Corpus
+from ...train.downstream.filters import first_filters
 from ...train.pretrained import open_encoder
+from ...train.pretrained.trained import Trained
 from ...train.runs import checkpoints
 from ...train.runs.config import Run
 from ...train.runs.metrics import read_metrics
 from .corpus_page import file_names
-from .sheets import pictures_of, some_samples, strip
+from .sheets import grid, pictures_of, some_samples, strip
 
 CHARTS = {
     "probe_knn": "Probe: accuracy by nearest neighbours",
@@ -27,6 +30,7 @@ CHARTS = {
 }
 CHART_POINTS = 250
 CANDIDATES, QUERIES, NEIGHBOURS = 400, 16, 6
+FILTERS, FILTER_COLUMNS, FILTER_PX = 64, 16, 64
 
 
 class Chart(NamedTuple):
@@ -39,9 +43,11 @@ class Chart(NamedTuple):
 
 
 def describe(run: Run, network: str) -> dict[str, Any]:
-    metrics = read_metrics(run.folder)
+    metrics, filters = read_metrics(run.folder), None
     try:
-        neighbours, why_none = _neighbours(run, network), "the corpus has whole samples from fewer than two videos"
+        trained = open_encoder(run.folder, network)
+        filters = _filters(trained)
+        neighbours, why_none = _neighbours(run, trained), "the corpus has whole samples from fewer than two videos"
     except PatchtrailError as error:
         neighbours, why_none = [], str(error)
     return {
@@ -53,6 +59,7 @@ def describe(run: Run, network: str) -> dict[str, Any]:
             _chart(title, name, metrics) for name, title in CHARTS.items() if any(name in line for line in metrics)
         ],
         "best_step": best.step if (best := checkpoints.best(run.folder)) else None,
+        "filters": filters,
         "neighbours": neighbours,
         "why_none": why_none,
     }
@@ -67,9 +74,19 @@ def _chart(title: str, name: str, metrics: list[dict[str, Any]]) -> Chart:
     return Chart(title, points, low, high, series[-1, 1])
 
 
-def _neighbours(run: Run, network: str) -> list[dict[str, Any]]:
+def _filters(trained: Trained) -> Image.Image | None:
+    """Each is scaled so that grey is 0, and its largest weight is black or white."""
+    if (filters := first_filters(trained, FILTERS)) is None:
+        return None
+    levels = 127.5 * (1 + functional.normalize(filters.flatten(1), p=torch.inf).view(filters.shape))
+    tiles = (Image.fromarray(each) for each in levels.byte().movedim(1, 3).numpy())
+    tiles = [each.resize((FILTER_PX, FILTER_PX), Image.Resampling.NEAREST) for each in tiles]
+    return grid(tiles, min(len(tiles), FILTER_COLUMNS))
+
+
+def _neighbours(run: Run, trained: Trained) -> list[dict[str, Any]]:
     """For a few stored pictures, the nearest from other videos."""
-    trained, corpus = open_encoder(run.folder, network), run.origin.within(Corpus.open(run.corpus))
+    corpus = run.origin.within(Corpus.open(run.corpus))
     if corpus is None:
         raise PatchtrailError(f"{run.corpus} is no longer the corpus that this run trained on")
     samples = some_samples(corpus, "triplets", CANDIDATES) or some_samples(corpus, "clips", CANDIDATES)

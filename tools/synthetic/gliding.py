@@ -18,6 +18,7 @@ class Gliding(NamedTuple):
     skips: np.ndarray
     """How many frames were left out before the last."""
     sounds: np.ndarray
+    kinds: np.ndarray
 
 
 def render_gliding(count: int, frames: int, seed: int, most_skip: int = 0, kinds: int = KINDS) -> Gliding:
@@ -34,4 +35,4 @@ def render_gliding(count: int, frames: int, seed: int, most_skip: int = 0, kinds
     ticks = np.arange(round(SOUND_SECONDS * SOUND_RATE_HZ)) / SOUND_RATE_HZ
     tones = np.sin(2 * np.pi * 200 * 1.4 ** kind[:, None] * ticks + rng.uniform(0, 7, (count, 1)))
     sounds = rng.uniform(0.05, 0.5, (count, 1)) * tones + rng.normal(0, 0.02, tones.shape)
-    return Gliding(pictures, skips, sounds.astype(np.float32))
+    return Gliding(pictures, skips, sounds.astype(np.float32), kind)

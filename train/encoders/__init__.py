@@ -8,6 +8,7 @@ from ..augment import MEAN, STD, Normalisation
 from .base import Encoder
 from .from_timm import timm_encoder
 from .own import is_own, own_encoder
+from .pixels import pixels_encoder
 from .small import LAYOUTS, small_encoder
 from .subject import subject_encoder
 
@@ -37,6 +38,8 @@ def make_encoder(name: str, image_size: int, seed: int) -> Encoder:
     torch.default_generator.manual_seed(seed)
     if is_own(name):
         return own_encoder(name, image_size)
+    if name == "pixels":
+        return pixels_encoder(image_size)
     if name == "small-subject":
         return subject_encoder()
     return small_encoder(LAYOUTS[name], image_size) if name in LAYOUTS else timm_encoder(name, image_size)

@@ -18,7 +18,7 @@ def timm_architecture(name: str) -> str:
     if name.startswith("timm:"):
         raise UsageError(f"{name} names published weights: give it as --init")
     if ":" in name or not timm.is_model(architecture):
-        near = difflib.get_close_matches(name, [*LAYOUTS, "small-subject", *timm.list_models()], 3)
+        near = difflib.get_close_matches(name, [*LAYOUTS, "small-subject", "pixels", *timm.list_models()], 3)
         hint = f"did you mean {' or '.join(near)}?" if near else "choose `small` or a timm name such as resnet18"
         raise UsageError(f"there is no encoder {name!r}: {hint}")
     return architecture

@@ -10,6 +10,7 @@ from torch import nn
 
 from ...shards.base.errors import UsageError
 from .base import Encoder
+from .layers import Lengths, Quadratic, Repeat, SparseCode
 
 ARGUMENTS: dict[type[nn.Module], tuple[str, ...]] = {
     nn.Linear: ("in_features", "out_features", "bias"),
@@ -20,6 +21,11 @@ ARGUMENTS: dict[type[nn.Module], tuple[str, ...]] = {
     nn.ReLU: (),
     nn.Tanh: (),
     nn.Sigmoid: (),
+    nn.Hardtanh: ("min_val", "max_val"),
+    Quadratic: (),
+    Repeat: ("frames",),
+    Lengths: ("group",),
+    SparseCode: ("in_features", "out_features", "group", "sparsity", "iterations"),
 }
 """The layers that may be stored, each with the attributes that make another like it."""
 

@@ -21,8 +21,19 @@ FAMILIES = {
         "slow-features": "SlowFeatures",
         "straighten": "Straighten",
         "slow-autoencoder": "SlowAutoencoder",
+        "sfa": "SFA",
+        "probabilistic-sfa": "ProbabilisticSFA",
     },
     "predictive": {"linearize": "Linearize", "lstm-autoencoder": "LSTMAutoencoder"},
+    "hebbian": {
+        "trace-rule": "TraceRule",
+        "anti-hebbian": "AntiHebbian",
+        "variance-ratio": "VarianceRatio",
+        "context-mixture": "ContextMixture",
+    },
+    "information": {"imax": "Imax", "linsker": "Linsker", "bell-sejnowski": "BellSejnowski"},
+    "independence": {"jutten-herault": "JuttenHerault", "jade": "JADE", "tdsep": "TDSEP", "subspaces": "Subspaces"},
+    "sparse": {"sparse-coding": "SparseCoding", "bubbles": "Bubbles", "amplitude-phase": "AmplitudePhase"},
 }
 BUILT_IN = {name: family for family, members in FAMILIES.items() for name in members}
 

@@ -12,6 +12,22 @@ QUICKLY = {
     "slow-autoencoder": {"steps": 100, "slowness_weight": 0.1},
     "linearize": {"steps": 250},
     "lstm-autoencoder": {"steps": 600, "batch_size": 12},
+    "trace-rule": {"steps": 200},
+    "anti-hebbian": {"steps": 60},
+    "variance-ratio": {"steps": 60},
+    "context-mixture": {"steps": 80},
+    "imax": {"steps": 80, "space_steps": 0},
+    "linsker": {"steps": 100},
+    "bell-sejnowski": {"steps": 250},
+    "jutten-herault": {"steps": 250},
+    "jade": {"steps": 60},
+    "tdsep": {"steps": 60},
+    "subspaces": {"steps": 150},
+    "sfa": {"steps": 48},
+    "probabilistic-sfa": {"steps": 40},
+    "sparse-coding": {"steps": 120},
+    "bubbles": {"steps": 120},
+    "amplitude-phase": {"steps": 80},
 }
 
 

@@ -44,6 +44,7 @@ def test_a_run_page_has_its_charts_and_neighbours_and_outlives_its_corpus(corpus
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     dom, colours = shown(tmp_path / "r.html")
     assert f"<h1>{AS_TEXT}</h1>" in dom and dom.count("<polyline") == dom.count('class="query"') == 4 and colours > 5000
+    assert 'alt="filters"' in dom
     shutil.rmtree(copy)
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     assert "is not a corpus" in (tmp_path / "r.html").read_text()

@@ -15,11 +15,13 @@ from patchtrail.train import Samples
 from patchtrail.train.augment import MEAN, STD
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.objectives.constants import constants_of
+from patchtrail.train.objectives.one_layer.base import OneLayer
 from patchtrail.train.objectives.slowness import mobahi
 from patchtrail.train.runs.monitor import spread
 
 COUNT, FEATURES = 9, 12
 ROWS = range(COUNT)
+BY_GRADIENT = [name for name in BUILT_IN if not issubclass(find_objective(name), OneLayer)]
 
 
 @pytest.fixture(autouse=True)
@@ -321,7 +323,7 @@ def test_the_lstm_autoencoder_never_sees_the_future_that_it_draws():
     assert close(objective(codes, samples), (drawn - samples.pictures(16)).square().mean())
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", BY_GRADIENT)
 def test_identical_still_samples_give_finite_gradients(name):
     views = make(name, FEATURES).views
     objective, codes, samples = case(name, 4 if views == "all" else views if isinstance(views, int) else len(views))
@@ -330,7 +332,9 @@ def test_identical_still_samples_give_finite_gradients(name):
     assert codes.grad.isfinite().all()
 
 
-@pytest.mark.parametrize("name", [name for name in BUILT_IN if name not in ("dino", "distill")])  # see their own tests
+@pytest.mark.parametrize(
+    "name", [name for name in BY_GRADIENT if name not in ("dino", "distill")]
+)  # see their own tests
 def test_each_constant_changes_the_loss(name):
     def loss(**constants):
         torch.manual_seed(0)

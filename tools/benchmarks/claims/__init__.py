@@ -1,9 +1,10 @@
 """Does each objective do what its paper says? Each trains on rendered clips and is judged on unseen ones."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from ....shards.base.errors import PatchtrailError, UsageError
-from . import contrastive, predictive, slowness
+from . import contrastive, hebbian, independence, information, predictive, slow_layers, slowness, sparse
 from .trial import Finding
 
 CLAIMS: dict[str, Callable[..., Iterator[Finding]]] = {
@@ -14,16 +15,34 @@ CLAIMS: dict[str, Callable[..., Iterator[Finding]]] = {
     "slow-autoencoder": slowness.slow_autoencoder,
     "linearize": predictive.linearize,
     "lstm-autoencoder": predictive.lstm_autoencoder,
+    "trace-rule": hebbian.trace_rule,
+    "anti-hebbian": partial(hebbian.slow_cause, "anti-hebbian"),
+    "variance-ratio": partial(hebbian.slow_cause, "variance-ratio"),
+    "context-mixture": hebbian.context_mixture,
+    "imax": information.imax,
+    "linsker": information.linsker,
+    "bell-sejnowski": partial(independence.non_gaussian, "bell-sejnowski"),
+    "jutten-herault": partial(independence.non_gaussian, "jutten-herault"),
+    "jade": partial(independence.non_gaussian, "jade"),
+    "tdsep": independence.tdsep,
+    "subspaces": independence.subspaces,
+    "sfa": slow_layers.sfa,
+    "probabilistic-sfa": slow_layers.probabilistic_sfa,
+    "sparse-coding": sparse.sparse_coding,
+    "bubbles": sparse.bubbles,
+    "amplitude-phase": sparse.amplitude_phase,
 }
 """Each takes its number of steps, and has a default."""
 
 
-def check_claims(names: Sequence[str]) -> None:
+def check_claims(names: Sequence[str], corpus: str = "") -> None:
+    """With a `corpus`, the one claim that is about real footage is checked too."""
     if unknown := set(names) - CLAIMS.keys():
         raise UsageError(f"there is no check for {', '.join(sorted(unknown))}: choose from {', '.join(CLAIMS)}")
+    checks = [(name, CLAIMS[name]) for name in names or CLAIMS]
     failed = 0
-    for name in names or CLAIMS:
-        for text, holds in CLAIMS[name]():
+    for name, check in checks + [("sparse-coding", partial(sparse.on_footage, corpus))] * bool(corpus):
+        for text, holds in check():
             print(f"{'holds' if holds else 'FAILS'}  {name}: {text}", flush=True)
             failed += not holds
     if failed:

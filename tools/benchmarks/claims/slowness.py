@@ -41,7 +41,7 @@ def slow_features(steps: int = 600) -> Iterator[Finding]:
     causes = (7 * torch.rand(TRAINING_CLIPS, 1, 12) + rates * torch.arange(3)[:, None]).sin()
     signals = causes @ torch.linalg.qr(torch.randn(12, 12)).Q.mul(0.5 + torch.rand(12))
     images, linear = signals.unflatten(2, (3, 2, 2)), Encoder(nn.Sequential(nn.Flatten(), nn.Linear(12, 12)), 12, None)
-    fitted = fit(SlowFeatures, images, steps, encoder=linear, rate=0.02, batch_size=256, outputs=2)
+    fitted = fit(SlowFeatures, images, steps, encoder=linear, learning_rate=0.02, batch_size=256, outputs=2)
     learnt = fitted.objective.head(fitted.codes(images))
 
     whitened = signals @ torch.linalg.inv(torch.linalg.cholesky(covariance(signals))).T

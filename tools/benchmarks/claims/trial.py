@@ -16,7 +16,7 @@ from ....train.encoders.base import Encoder
 from ....train.loader import Batch
 from ....train.loop import Trainer
 from ....train.model import Model
-from ....train.objectives.base import Objective
+from ....train.objectives.base import Network, Objective
 from ....train.runs.config import Origin, Run
 from ....train.settings import TrainSettings
 from ....train.world import World
@@ -39,6 +39,12 @@ class Fitted(NamedTuple, Generic[Kind]):
     def codes(self, images: torch.Tensor) -> torch.Tensor:
         return self.encoder(images.flatten(end_dim=1)).unflatten(0, images.shape[:2])
 
+    def outputs(self, pictures: np.ndarray, layer: Network | None = None) -> np.ndarray:
+        """What the trained encoder gives for each frame, with its output layer or with another in that one's place."""
+        codes = self.codes(torch.from_numpy(pictures).float())
+        layer = layer or self.objective.get_submodule(self.objective.output_layer_name)
+        return layer(codes.flatten(end_dim=1)).unflatten(0, codes.shape[:2]).double().numpy()
+
 
 def as_images(pictures: np.ndarray) -> torch.Tensor:
     return normalised(torch.from_numpy(pictures).movedim(-1, 2))
@@ -51,23 +57,30 @@ def fit(
     *,
     sounds: torch.Tensor | None = None,
     encoder: Encoder | None = None,
-    rate: float = 3e-3,
+    learning_rate: float = 3e-3,
     batch_size: int = 32,
     **constants: Any,
 ) -> Fitted[Kind]:
     """`images` are [clips, frames, 3, H, W]. No steps gives the untrained encoder, which is `small` unless given."""
     encoder = encoder or make_encoder("small", SIDE_PX, seed=0)
     objective = kind(encoder.features, **constants)
+    images = images[:, : objective.views] if isinstance(objective.views, int) else images
     model = Model(encoder, objective, 0, 1.0, World())
     if steps:
         settings = TrainSettings(
-            steps=steps, batch_size=batch_size, learning_rate=rate, weight_decay=0, checkpoint_every=steps
+            steps=steps, batch_size=batch_size, learning_rate=learning_rate, weight_decay=0, checkpoint_every=steps
         )
         with tempfile.TemporaryDirectory(prefix="patchtrail-claim-") as folder:
             run = Run(Path(folder), settings, Origin("rendered", 0, ""))
             Trainer(run, model, None, PLAIN, World()).train(_batches(images, sounds, batch_size), silent)
     model.eval().requires_grad_(False)
     return Fitted(encoder.network, objective)
+
+
+def fit_layer(kind: type[Kind], pictures: np.ndarray, steps: int, seed: int, **options: Any) -> Fitted[Kind]:
+    """As `fit`, but on the encoder `pixels` and in larger batches, unless the options say otherwise."""
+    usual: dict[str, Any] = {"encoder": make_encoder("pixels", pictures.shape[-1], seed), "batch_size": 128}
+    return fit(kind, torch.from_numpy(pictures).float(), steps, **usual | options)
 
 
 def squared_error(guess: torch.Tensor, truth: torch.Tensor) -> float:

@@ -16,5 +16,28 @@ def covariance(rows: torch.Tensor) -> torch.Tensor:
     return centred.T @ centred / (len(centred) - 1)
 
 
+def products(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """<left_i right_j>: the mean outer product of the last dimensions, over all the others."""
+    return left.flatten(end_dim=-2).T @ right.flatten(end_dim=-2) / left[..., 0].numel()
+
+
+def correlations(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """As `products`, of standard scores. What does not vary is correlated with nothing."""
+    return products(standard_scores(left), standard_scores(right))
+
+
+def standard_scores(rows: torch.Tensor) -> torch.Tensor:
+    variance, mean = torch.var_mean(rows.flatten(end_dim=-2), dim=0, correction=0)
+    return (rows - mean) * (variance + 1e-8).rsqrt()
+
+
+def trailing_average(paths: torch.Tensor, newest: float, start: torch.Tensor) -> torch.Tensor:
+    """Along [samples, time, features], a(t) = (1 - newest) a(t-1) + newest x(t), where a(-1) is `start`."""
+    averages = [start]
+    for frame in paths.unbind(dim=1):
+        averages.append(averages[-1].lerp(frame, newest))
+    return torch.stack(averages[1:], dim=1)
+
+
 def off_diagonal_mean(square: torch.Tensor) -> torch.Tensor:
-    return (square.sum() - square.diagonal().sum()) / (square.numel() - len(square))
+    return (square.sum() - square.diagonal().sum()) / max(square.numel() - len(square), 1)

@@ -3,6 +3,9 @@
 import torch
 from torch import nn
 
+from ....shards.base.errors import UsageError
+
+MOST_FEATURES = 8192
 MEMORY_STEPS = 32
 SOLVE_EVERY_STEPS = 50
 
@@ -13,6 +16,11 @@ class WithinWhitening(nn.Module):
     def __init__(self, features: int, shrinkage: float) -> None:
         """`shrinkage` times the mean eigenvalue is added to each, so a large one whitens only the worst directions."""
         super().__init__()
+        if features > MOST_FEATURES:
+            raise UsageError(
+                f"codes of {features} numbers are too long to whiten: choose an encoder or an --image-size that gives "
+                f"{MOST_FEATURES} or fewer, or use --objective sfa, which reduces them first"
+            )
         self.layer, self.shrinkage = nn.Linear(features, features).requires_grad_(False), shrinkage
         nn.init.eye_(self.layer.weight)
         nn.init.zeros_(self.layer.bias)

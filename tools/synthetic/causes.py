@@ -1,0 +1,51 @@
+"""Clips whose pixels are a random mixture of hidden causes."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Rendered(NamedTuple):
+    pictures: np.ndarray
+    """[clips, frames, 3, side, side], at about the scale that an encoder takes."""
+    truth: np.ndarray
+    """What they were made from, clip by clip."""
+
+    def split(self) -> tuple[Self, Self]:
+        """Three quarters to train on, and a quarter to judge by."""
+        cut = 3 * len(self.pictures) // 4
+        return type(self)(*(each[:cut] for each in self)), type(self)(*(each[cut:] for each in self))
+
+
+def drifting_causes(rng: np.random.Generator, clips: int, frames: int, memories: np.ndarray) -> np.ndarray:
+    """[clips, frames, causes], standard normal. A cause's memory is its correlation from one frame to the next."""
+    causes = rng.normal(size=(clips, frames, len(memories)))
+    for frame in range(1, frames):
+        causes[:, frame] = memories * causes[:, frame - 1] + np.sqrt(1 - memories**2) * causes[:, frame]
+    return causes
+
+
+def mixed(rng: np.random.Generator, causes: np.ndarray, side: int, noise: float = 0.0) -> Rendered:
+    """Each cause paints a pattern of its own, of length about 1. The patterns overlap, but none repeats the others."""
+    count, numbers = causes.shape[2], 3 * side**2
+    axes, turn = (np.linalg.qr(rng.normal(size=(rows, count))).Q for rows in (numbers, count))
+    pixels = causes @ (turn * np.linspace(0.5, 1.5, count)) @ axes.T
+    return Rendered(as_pictures(rng.normal(pixels, noise)), causes)
+
+
+def under_snow(rng: np.random.Generator, clips: int, frames: int, side: int) -> Rendered:
+    """A few patterns last through each clip. Specks, as sparse and a little stronger, come and go in every frame."""
+    count, active = 3 * side**2, 0.3
+    causes = drifting_causes(rng, clips, frames, np.full(count, 0.9)) * (rng.random((clips, 1, count)) < active)
+    specks = rng.normal(0, 1.15, causes.shape) * (rng.random(causes.shape) < active)
+    return Rendered(as_pictures(causes @ np.linalg.qr(rng.normal(size=(count, count))).Q + specks), causes)
+
+
+def as_pictures(pixels: np.ndarray) -> np.ndarray:
+    side = round(np.sqrt(pixels.shape[2] / 3))
+    return pixels.reshape(*pixels.shape[:2], 3, side, side)
+
+
+def time_shuffled(rng: np.random.Generator, pictures: np.ndarray) -> np.ndarray:
+    """The same frames, dealt among the clips at random."""
+    return rng.permutation(pictures.reshape(-1, *pictures.shape[2:])).reshape(pictures.shape)

@@ -1,0 +1,1 @@
+"""One layer that unmixes its input into independent parts."""

@@ -1,0 +1,1 @@
+"""One layer whose outputs tell the most about its input, or about each other."""

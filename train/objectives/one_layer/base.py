@@ -1,0 +1,45 @@
+"""An objective whose result is a layer, which learns by a rule or a closed form and not by the optimiser."""
+
+import torch
+from torch import nn
+
+from ...augment import Augment
+from ..base import Objective, Samples
+from .inputs import Inputs
+from .schedule import Schedule, Step
+
+
+class OneLayer(Objective):
+    """In each step `inputs` prepares the codes, and the layer learns from them in `learn`.
+
+    `loss` is what the run logs, and what trains the encoder unless that is frozen.
+    """
+
+    stream = "clips"
+    views = 1
+    augment = Augment(min_crop=1, flip=False, colour_jitter=0, grey_chance=0, shared=True)
+    output_layer_name = "layer"
+
+    def __init__(self, features: int, inputs: Inputs) -> None:
+        super().__init__(features)
+        self.inputs, self.schedule = inputs, Schedule()
+
+    def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
+        step = self.schedule.advance(codes, samples.progress)
+        self.inputs.observe(codes.detach(), step)
+        x = self.inputs(codes)
+        self.learn(x.detach(), step)
+        return self.loss(x)
+
+    def after_step(self, encoder: nn.Module, progress: float) -> None:
+        if progress == 1:
+            self.finish()
+
+    def learn(self, x: torch.Tensor, step: Step) -> None:
+        """Change the layer's weights. `x` is [samples, views, inputs]."""
+
+    def loss(self, x: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called after the last step: solve a closed form in full."""

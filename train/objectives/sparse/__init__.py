@@ -1,0 +1,1 @@
+"""One layer in which few units are active at a time."""
