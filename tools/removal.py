@@ -32,8 +32,8 @@ def remove(
     yes: bool,
     execution: Execution,
 ) -> Result:
-    corpus = with_later_commits(Corpus.open(location))
-    videos = corpus.videos()
+    corpus = Corpus.open(location)
+    videos = with_later_commits(corpus).videos()
     rows = choose_rows(videos, names, as_where(where))
     going = [row for row in rows if row.status != "removed"]
     facts = {

@@ -27,7 +27,7 @@ def without_its_triplet(row: Video) -> Video:
 
 def _why_none(row: Video, saw_change: bool, settings: BuildSettings) -> str:
     length = settings.track_seconds
-    shorter, longer = (f"try --track-seconds {min(max(length * by, 0.3), 8):g}" for by in (0.5, 2))
+    shorter, longer = (f"try --track-seconds {min(max(length * by, 0.3), 8):g}" for by in (0.3, 2))
     step = row.seconds / max(row.frames, 1)
     if not settings.triplets_per_minute:
         return "--triplets-per-minute is 0"

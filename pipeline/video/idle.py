@@ -18,10 +18,13 @@ from av.video.codeccontext import VideoCodecContext
 from ..settings import BuildSettings
 from .pictures.picture import Picture
 from .reading.container import prepared
+from .reading.damage import Damage
 from .reading.packets import Arrival, Group, StreamInfo
 
 LOOK_EVERY_SECONDS = 0.28
-CHANGE_LEVELS, DIM_CHANGE_LEVELS, USUAL_CONTRAST = 9, 3, 40
+BLUR = (5, 5)
+"""Coding noise, which a keyframe renews, averages out over this."""
+CHANGE_LEVELS, DIM_CHANGE_LEVELS, USUAL_CONTRAST = 8, 3, 30
 CHANGED_PIXELS = 10
 """All less than the tracker needs to find a thing."""
 THING_SHARE = 0.03
@@ -45,7 +48,7 @@ class Lookout:
         """As it has been since `_still_since`."""
         self._still_since = self._flicker_since = self._looked = -math.inf
         self._levels = 0.0
-        self._clock = self._flicker = np.zeros((0, 0), np.uint8)
+        self._blurred = self._clock = self._flicker = np.zeros((0, 0), np.uint8)
         self._idle_bytes = np.empty(0)
         self._scout: tuple[StreamInfo, VideoCodecContext] | None = None
         self.saw_change = False
@@ -78,19 +81,19 @@ class Lookout:
         sizes = _bytes_by_second(group)
         if group.following and (group.seconds <= self._track_seconds + 0.05 or self._sizes_vouch(group, sizes)):
             return True
-        if idle := self._all_still(group.arrivals):
+        if idle := self._all_still(group.self_contained):
             self._idle_bytes = sizes
         return idle
 
     def _settle_on(self, picture: Picture, time: float) -> None:
         contrast = cv2.meanStdDev(picture.grey)[1].item()
         self._levels = max(CHANGE_LEVELS * min(contrast / USUAL_CONTRAST, 1), DIM_CHANGE_LEVELS)
-        self._picture, self._still_since, self._looked = picture, time, time
+        self._picture, self._blurred = picture, cv2.blur(picture.grey, BLUR)
+        self._still_since = self._looked = time
 
     def _changes(self, picture: Picture) -> np.ndarray | None:
         """1 where it differs from the still picture, outside any clock; None if that is next to nowhere."""
-        assert self._picture is not None
-        change = cv2.blur(cv2.absdiff(self._picture.grey, picture.grey), (3, 3))
+        change = cv2.absdiff(self._blurred, cv2.blur(picture.grey, BLUR))
         changed = cv2.subtract(cv2.threshold(change, self._levels, 1, cv2.THRESH_BINARY)[1], self._clock)
         return changed if cv2.countNonZero(changed) >= CHANGED_PIXELS else None
 
@@ -126,7 +129,7 @@ class Lookout:
                     if self._changes(self._picture.of(frame)) is not None:
                         return False
                     looked = time
-            return seen > 0 and not complaints
+            return seen > 0 and not Damage(complaints).decoder_complained()
         return False
 
     def _scouted(self, info: StreamInfo, arrivals: Iterable[Arrival]) -> Iterator[av.VideoFrame]:

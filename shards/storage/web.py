@@ -4,12 +4,12 @@ import contextlib
 import http.client
 import re
 import ssl
-import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
 from email.message import Message
 from email.utils import parsedate_to_datetime
+from time import sleep, time
 from typing import IO, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -92,7 +92,7 @@ def _ask(url: str, wanted: str, read: Callable[[http.client.HTTPResponse], Answe
     headers = {"User-Agent": "patchtrail"} | ({"Range": wanted} if wanted else {})
     cause, pause = "", 0.0
     for attempt in range(ATTEMPTS):
-        time.sleep(pause)
+        sleep(pause)
         pause = FIRST_PAUSE_SECONDS * 2**attempt
         try:
             request = urllib.request.Request(quote(url, safe="%/:=&?~#+!$,;'@()*[]|"), headers=headers)
@@ -123,5 +123,5 @@ def _ask(url: str, wanted: str, read: Callable[[http.client.HTTPResponse], Answe
 def _retry_after(headers: Message) -> float:
     written = headers.get("Retry-After", "0").strip()
     with contextlib.suppress(ValueError):
-        return int(written) if written.isdigit() else parsedate_to_datetime(written).timestamp() - time.time()
+        return int(written) if written.isdigit() else parsedate_to_datetime(written).timestamp() - time()
     return 0

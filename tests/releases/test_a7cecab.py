@@ -154,3 +154,12 @@ def test_every_command_and_flag_still_exists(patchtrail, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "400")
     shown = patchtrail(*command.split(), "--help").ok().out
     assert f"patchtrail {command}" in shown and set(EXPECTED["flags"][command]) <= set(re.findall(r"--[\w-]+", shown))
+
+
+def test_a_video_can_be_removed_from_it_and_stays_out(patchtrail):
+    video, before = rows_of("corpus")["a.mp4"]["video"], samples_of("corpus")
+    patchtrail("remove", "corpus", video, "--yes", "--workers", 0).ok()
+    everything = b"".join(contents("corpus").values())
+    assert all((each["anchor.jpg"] in everything) == (each["video"] != video) for each in before)
+    assert "1 removed" in patchtrail("build", VIDEOS, "--out", "corpus", "--workers", 0).ok().out
+    patchtrail("verify", "corpus").ok()

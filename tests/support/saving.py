@@ -67,12 +67,12 @@ class Sound:
         return stream.encode(frame) + stream.encode(None)
 
 
-def mine(path, **settings):
+def mine(path, skip_idle=True, **settings):
     """A video's row, its triplets and its clips; each sample as its fields and members together."""
     settings = BuildSettings(**settings)
     found = {"triplets": [], "clips": []}
     with open(path, "rb") as file, open_decoder(file, path.suffix, settings.clip_step_seconds) as decoder:
-        miner = Miner(decoder, "0" * 32, settings)
+        miner = Miner(decoder, "0" * 32, settings, skip_idle=skip_idle)
         for stream, sample in miner.samples():
             found[stream].append(sample.fields | sample.members)
         return miner.row(Video(str(path), "ok")), found["triplets"], found["clips"]

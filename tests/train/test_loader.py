@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 import soundfile
 import torch
-from corpora import damage, make_corpus, samples_of
+from corpora import damage, make_corpus, rows_of, samples_of
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from processes import finished, wait_for
+from runs import TINY, checkpoints
 
 from patchtrail.shards.base.errors import UsageError
 from patchtrail.train import Augment, Loader
@@ -168,3 +169,57 @@ def test_the_gpus_way_of_cropping_gives_the_cpus_pictures(corpus, monkeypatch):
 def test_the_gpu_gives_the_cpus_pictures(corpus, decoder):
     images = next(iter(Loader(corpus, batch_size=8, image_size=24, decoder=decoder))).images
     assert images.is_cuda and np.abs(levels(images.cpu()) - levels(take(corpus)[0].images)).mean() < 3
+
+
+def test_a_run_keeps_its_selection_when_the_list_is_edited(videos, tmp_path, patchtrail):
+    def build(*cameras):
+        rows = "".join(f"{videos}/{number}.mp4,{camera}\n" for number, camera in enumerate(cameras))
+        (tmp_path / "l.csv").write_text(f"path,camera\n{rows}")
+        patchtrail("build", tmp_path / "l.csv", "--out", tmp_path / "c", "--workers", 0, "--patch-size", 16).ok()
+
+    build("north", "south", "east")
+    chosen = "--where", "camera=north", "--where", "camera=east", "--balance", "camera"
+    train = "train", tmp_path / "c", "--out", (run := tmp_path / "run")
+    patchtrail(*train, "--objective", "wang-gupta", *TINY, "--steps", 4, "--checkpoint-every", 2, *chosen).ok()
+    whole = checkpoints(run)[-1].read_bytes()
+    checkpoints(run)[-1].unlink()
+    build("south", "north", "west")
+    assert "resuming from step 2" in (err := patchtrail(*train).ok().err) and "grown" not in err
+    assert checkpoints(run)[-1].read_bytes() == whole
+    patchtrail(*train, "--where", "camera=south").refused("--where")
+    batch = next(iter(Loader(tmp_path / "c", batch_size=8, where={"camera": ["north"]}, device="cpu")))
+    assert {video for views in batch.view_videos for video in views} == {rows_of(tmp_path / "c")["1.mp4"]["video"]}
+
+
+@pytest.mark.parametrize("decoder", ["dali", "torchvision"])
+def test_views_that_keep_their_own_sizes_load_as_enlarged_ones_do(videos, tmp_path, patchtrail, decoder):
+    batches = {}
+    for flag in ("--enlarge", "--no-enlarge"):
+        patchtrail(
+            "build",
+            videos / "0.mp4",
+            videos / "1.mp4",
+            "--out",
+            tmp_path / flag,
+            "--workers",
+            0,
+            "--patch-size",
+            44,
+            flag,
+        ).ok()
+        count = len(samples := samples_of(tmp_path / flag))
+        loader = Loader(
+            tmp_path / flag,
+            batch_size=count,
+            image_size=16,
+            views=("all", "far", "negative"),
+            augment=False,
+            decoder=decoder,
+            device="cpu",
+        )
+        batch = next(iter(loader))
+        batches[flag] = batch.images[np.argsort(batch.keys), :5]
+    sides = [(Image.open(io.BytesIO(each["negative.jpg"])).width, each["negative_box"][2]) for each in samples]
+    assert all(side == min(box, 44) for side, box in sides) and len({side for side, _ in sides}) > 2
+    assert (batches["--enlarge"] - batches["--no-enlarge"]).abs().mean() < 0.06
+    assert next(iter(Loader(tmp_path / flag, batch_size=count, decoder=decoder, device="cpu"))).valid.all()

@@ -62,6 +62,8 @@ class Group(NamedTuple):
     following: Arrival | None
     """That other keyframe; None at the end of the video."""
     seconds: float
+    self_contained: list[Arrival]
+    """Without those that lean on a neighbouring group too, as the ends of an open one do."""
 
     @property
     def ticks(self) -> list[int | None]:
@@ -97,12 +99,13 @@ class PacketQueue:
         arrivals = list(islice(self._waiting, count + 1))
         if not _is_steady(arrivals):
             return None
+        own = [each for each in arrivals[:count] if not shown_before(each, first)]
         if len(arrivals) == count:
-            return Group(arrivals, None, _seconds(first, arrivals[-1], count - 1) + first.info.frame_seconds)
+            return Group(arrivals, None, _seconds(first, arrivals[-1], count - 1) + first.info.frame_seconds, own)
         following = arrivals.pop()
         later = islice(self._waiting, count + 1, count + 1 + LOOKAHEAD_PACKETS)
         leading = [each for each in later if shown_before(each, following)]
-        return Group(arrivals + leading, following, _seconds(first, following, count))
+        return Group(arrivals + leading, following, _seconds(first, following, count), own)
 
     def drop(self, group: Group) -> None:
         """An open group's last frames are stored after the next keyframe, which stays."""

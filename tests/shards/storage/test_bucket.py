@@ -11,10 +11,15 @@ import pytest
 from buckets import SMALL, shards_at, stored, upload
 from corpora import contents, rows_of, samples_of
 from runs import TINY
+from saving import save
 from torch.utils.data import DataLoader
 
+from patchtrail.pipeline import segments
+from patchtrail.pipeline.inputs import source
 from patchtrail.shards import open_webdataset
+from patchtrail.shards.format.records import checksum
 from patchtrail.shards.storage import open_store
+from patchtrail.tools.synthetic.scenes import Scene
 
 
 def test_a_corpus_in_a_bucket_is_built_inspected_verified_and_trained_on(bucket, on_disk, patchtrail, tmp_path):
@@ -143,3 +148,36 @@ def test_only_one_exclusive_create_wins(bucket, tmp_path):
         assert [store.create("a/b", content) for content in (b"first", b"second")] == [True, False]
         assert store.read("a/b") == b"first"
         assert [bytes(store.read_range("a/b", start, 99)) for start in (3, 5)] == [b"st", b""]
+
+
+def test_a_removal_leaves_in_a_bucket_what_it_leaves_on_a_disk(bucket, videos, tmp_path, patchtrail):
+    for inputs, out in ((f"{bucket}/videos", f"{bucket}/corpus"), (videos / "[01].mp4", tmp_path)):
+        patchtrail("build", inputs, "--out", out, *SMALL).ok()
+        patchtrail("remove", out, checksum((videos / "0.mp4").read_bytes()), "--yes", "--workers", 0).ok()
+    assert shards_at(f"{bucket}/corpus") == shards_at(tmp_path) and all("g0001" in name for name in shards_at(tmp_path))
+
+
+def test_a_segment_reads_only_its_range_of_an_object(bucket, tmp_path, patchtrail, monkeypatch):
+    path = save(
+        tmp_path / "a.mp4",
+        list(Scene(6, seconds=80, size=(192, 128), things=0, pan=True).frames(3)),
+        fps=3,
+        options={"g": "6"},
+    )
+    open_store(bucket).write("long.mp4", path.read_bytes())
+    sources, real = [], source.Source.__init__
+    monkeypatch.setattr(segments, "SEGMENT_SECONDS", 10), monkeypatch.setattr(source, "BLOCK_BYTES", 16384)
+    monkeypatch.setattr(source, "LONGEST_RUN", 2), monkeypatch.setattr(source, "tempfile", None)
+
+    def counting(self, name, size, read_range, *rest):
+        sources.append(read := [])
+        real(self, name, size, lambda start, stop: read.append(stop - start) or read_range(start, stop), *rest)
+
+    monkeypatch.setattr(source.Source, "__init__", counting)
+    assert (
+        "1 ok"
+        in patchtrail("build", f"{bucket}/long.mp4", "--out", tmp_path / "c", *SMALL, "--triplets-per-minute", 0)
+        .ok()
+        .out
+    )
+    assert len(sources) == 9 and max(map(sum, sources[1:])) < 0.6 * path.stat().st_size

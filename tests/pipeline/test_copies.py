@@ -1,0 +1,68 @@
+"""The same footage twice: near copies, and recordings that have grown."""
+
+from itertools import pairwise
+
+import cv2
+import pyarrow.parquet as pq
+import pytest
+from corpora import rows_of, samples_of
+from saving import save
+
+from patchtrail.tools.synthetic.idle import IdleScene, Visit
+from patchtrail.tools.synthetic.scenes import Scene
+from patchtrail.tools.synthetic.video_file import write_video
+
+SMALL = "--patch-size", 16, "--clip-size", 16
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return list(Scene(7, seconds=9, size=(320, 180), things=3).frames(20))
+
+
+@pytest.mark.parametrize("skip", [False, True])
+def test_copies_are_marked_in_one_build_and_in_later_ones(build, videos, frames, tmp_path, patchtrail, skip):
+    write_video(tmp_path / "in/original.mp4", frames, 20)
+    write_video(tmp_path / "in/a-trimmed.mp4", frames[37:130], 20)
+    small = [cv2.resize(frame, (160, 90), interpolation=cv2.INTER_AREA) for frame in frames]
+    build(tmp_path / "in", videos / "0.mp4", *SMALL, *["--skip-near-copies"] * skip).ok()
+    assert "near copies     2" in build(write_video(tmp_path / "small.mp4", small, 20, crf=32)).ok().out
+    rows, stored = rows_of(tmp_path / "corpus"), {each["video"] for each in samples_of(tmp_path / "corpus")}
+    original = rows["original.mp4"]["video"]
+    assert [row["near_copy_of"] for row in rows.values()] == [None, None, original, original]
+    assert [row["video"] in stored for row in rows.values()] == [True, True, not skip, not skip]
+    assert (
+        "small.mp4 shows the same footage" in patchtrail("remove", tmp_path / "corpus", original, "--dry-run").ok().out
+    )
+
+
+def test_one_camera_at_other_hours_is_no_copy_of_itself(build, tmp_path):
+    for hour, visits in enumerate([[Visit(0, 5)], [Visit(0.5, 4)], [], []]):
+        write_video(tmp_path / f"in/{hour}.mp4", IdleScene(6, visits, seed=hour, clock=True).frames(10), 10)
+    assert "4 ok" in (out := build(tmp_path / "in", *SMALL).ok().out) and "near copies" not in out
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv"])
+def test_a_recording_that_grows_has_each_moment_stored_once(build, frames, tmp_path, patchtrail, name):
+    whole, corpus = save(tmp_path / f"whole{name}", frames, fps=20, options={"g": "20", "bf": "0"}), tmp_path / "corpus"
+    (tmp_path / "l.csv").write_text(f"path,camera\n{name},gate")
+    for share in (0.3, 0.6, 1):
+        (tmp_path / name).write_bytes(whole.read_bytes()[: round(share * whole.stat().st_size)])
+        build(tmp_path / "l.csv", *SMALL).ok()
+    rows = pq.read_table(corpus / "videos.parquet").to_pylist()
+    assert [row["continues"] for row in rows] == [None, rows[0]["video"], rows[1]["video"]]
+    assert sum(row["frames"] for row in rows) == 180 and {row["camera"] for row in rows} == {"gate"}
+    spans = [
+        [time for each in samples_of(corpus) if each["video"] == row["video"] for time in each["times"]] for row in rows
+    ]
+    assert all(max(earlier) < min(later) < max(earlier) + 1.2 for earlier, later in pairwise(spans))
+
+    patchtrail("remove", corpus, rows[1]["video"], "--yes", "--workers", 0).ok()
+    (tmp_path / name).write_bytes(whole.read_bytes() * 2)
+    assert "4 removed" in build(tmp_path / "l.csv").ok().out and not samples_of(corpus)
+
+
+def test_another_recording_under_the_same_name_is_mined_whole(build, frames, videos, tmp_path):
+    for footage in (frames[:50], frames[::-1]):
+        build(save(tmp_path / "latest.ts", footage, fps=20), *SMALL).ok()
+    assert pq.read_table(tmp_path / "corpus/videos.parquet")["frames"].to_pylist() == [50, 180]
