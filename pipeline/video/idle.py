@@ -99,8 +99,9 @@ class Lookout:
 
     def _learn_clock(self, changes: np.ndarray, time: float) -> None:
         flicker = cv2.bitwise_or(self._flicker, changes)
-        clock = self._clock | cv2.dilate(flicker, CLOCK_REACH)
-        if not self._knows_clocks or clock.mean() > CLOCK_AREA or clock.any(axis=1).mean() > CLOCK_ROWS:
+        clock = cv2.bitwise_or(self._clock, cv2.dilate(flicker, CLOCK_REACH))
+        small = cv2.countNonZero(clock) <= CLOCK_AREA * clock.size and clock.any(axis=1).mean() <= CLOCK_ROWS
+        if not (small and self._knows_clocks):
             self._flicker, self._flicker_since = np.zeros_like(flicker), time
         elif self._flicker.any() and time - self._flicker_since >= CLOCK_SECONDS:
             self._clock, self._flicker = clock, np.zeros_like(flicker)

@@ -29,10 +29,10 @@ from ...train.augment import (
     STD,
     Augment,
     Transforms,
-    clipped,
     draw_transforms,
 )
 from ...train.data import dali_decoder
+from ...train.data.colour import coloured
 from ...train.loader import Loader
 from ..text import table
 from .range_server import BUCKET, serving
@@ -74,6 +74,10 @@ def measure_loader(folder: Path, batches: int) -> str:
             time.process_time,
             batches // 2,
         )
+        tenth = loader(where={"video": _a_tenth(corpus)})
+        compare(
+            "with a tenth chosen by --where, over all, by CPU time", tenth, loader(), time.process_time, batches // 2
+        )
         with serving(folder, NETWORK_DELAY_SECONDS) as environment, mock.patch.dict(os.environ, environment):
             compare(
                 "from S3 with 30 ms on each request, over local disk, by wall time",
@@ -109,6 +113,13 @@ def _speed_ratio(ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count
 
     ours, theirs = iter(ours), iter(theirs)
     return statistics.median(seconds(theirs) / seconds(ours) for _ in range(ROUNDS))
+
+
+def _a_tenth(corpus: Corpus) -> list[str]:
+    """Videos with about that share of the triplets, and at least a batch."""
+    rows = corpus.videos().sort_by("triplets").to_pydict()
+    counts = np.cumsum(rows["triplets"])
+    return list(filter(None, rows["video"][: np.searchsorted(counts, max(counts[-1] / 10, BATCH)) + 1]))
 
 
 def _paths(corpus: Corpus, suffix: str) -> list[str]:
@@ -153,7 +164,7 @@ def _dali_batches(corpus: Corpus, size: int) -> Iterator[list[torch.Tensor]]:
     """DALI's reader in front of our graph. Its random numbers are made once, so they cost it nothing."""
     from nvidia.dali import Pipeline, fn
 
-    pipeline = Pipeline(BATCH, available_cpus(), None, exec_dynamic=True)
+    pipeline, colours = Pipeline(BATCH, available_cpus(), None, exec_dynamic=True), _transforms(corpus, 0, 1).colours
     with pipeline:
         members: Any = fn.readers.webdataset(
             paths=_paths(corpus, "tar"),
@@ -168,7 +179,7 @@ def _dali_batches(corpus: Corpus, size: int) -> Iterator[list[torch.Tensor]]:
             outputs.append(dali_decoder.augmented(jpegs, arguments, size, gpu=False))
         pipeline.set_outputs(*outputs)
     while True:
-        yield [clipped(torch.from_dlpack(output.as_tensor())) for output in pipeline.run()]
+        yield [coloured(torch.from_dlpack(output.as_tensor()), colours) for output in pipeline.run()]
 
 
 def _feed_batches(corpus: Corpus) -> Iterator[object]:

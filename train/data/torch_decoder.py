@@ -6,10 +6,8 @@ import torch
 from torch.nn import functional
 from torchvision.io import ImageReadMode, decode_jpeg
 
-from ..augment import Transforms, clipped
-
-CACHED_PIXELS = 100_000
-"""A CPU colours this many at a time: a whole batch of floats would be fresh pages, which cost more than the sums."""
+from ..augment import Transforms
+from .colour import coloured
 
 
 def decode(
@@ -30,12 +28,4 @@ def augmented(pictures: Sequence[torch.Tensor], transforms: Transforms, image_si
         crop = crop.float() if crop.is_cuda else crop  # the CPU's 8-bit kernel is much the faster
         crop = functional.interpolate(crop, (image_size, image_size), mode="bilinear", antialias=True)
         resized.append(crop.flip(3) if flip else crop)
-    device = resized[0].device
-    maps = torch.from_numpy(transforms.colours).to(device, non_blocking=True).mT
-    result = torch.empty(len(resized), image_size, image_size, 3, device=device)
-    together = len(resized) if result.is_cuda else max(CACHED_PIXELS // image_size**2, 1)
-    for start in range(0, len(resized), together):
-        some = slice(start, start + together)
-        pixels = torch.cat(resized[some]).float().flatten(2).mT
-        torch.baddbmm(maps[some, 3:], pixels, maps[some, :3], out=result[some].flatten(1, 2))
-    return clipped(result)
+    return coloured(torch.cat(resized).permute(0, 2, 3, 1), transforms.colours)

@@ -99,8 +99,9 @@ def test_only_the_parts_asked_for_are_mined_and_times_stay_the_whole_videos(
     for row, (start, end) in ((first, (4, 6.5)), (second, (9.5, 12))):
         own = [each for each in samples_of(tmp_path / "corpus") if each["video"] == row["video"]]
         assert len(own) > 3 and all(start <= time < end for each in own for time in each["times"])
-        for each in own:
-            assert levels_apart(each["anchor.jpg"], frames[round(each["times"][0] * 10)], each["boxes"][0]) < 6
+        for each in own[:3]:
+            shown = np.argmin([levels_apart(each["anchor.jpg"], frame, each["boxes"][0]) for frame in frames])
+            assert shown == round(each["times"][0] * 10)
 
 
 @pytest.mark.parametrize(("cells", "cause"), [("soon,", "'soon'"), ("-1,", "'-1'"), ("5,0:05", "not after its start")])
