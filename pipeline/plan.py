@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -118,6 +119,8 @@ class BuildPlan:
         rows = self._history[item.key]
         # A video may be deleted once it has been mined.
         same = (row for row in reversed(rows) if (row.status != "failed" if item.problem else row.stamp == item.stamp))
+        if not any(row.status in MINED for row in rows):  # one that was removed unread is known by its name alone
+            same = chain((row for row in rows if row.status == "removed" and not row.video), same)
         if (row := next(same, None)) and (item.problem or not self._is_tried_again(row)):
             _require_same_mask(item, row)
             self._recorded[item] = row

@@ -158,3 +158,11 @@ def test_the_last_video_can_go_and_the_corpus_grow_again(remove, copy, videos, t
     remove("--where", "status=ok").ok()
     assert not shard_bytes(copy) and patchtrail("verify", copy).ok()
     assert "2 ok" in build(videos, tiny).ok().out and samples_of(copy)
+
+
+def test_a_video_that_was_never_read_stays_out_once_it_appears(remove, copy, tiny, build, tmp_path):
+    (tmp_path / "l.txt").write_text("late.mp4")
+    build(tmp_path / "l.txt", "--max-failed", 1).ok(), remove(tmp_path / "late.mp4").ok()
+    shutil.copy(tiny / "0.mp4", tmp_path / "late.mp4")
+    assert "Nothing new" in build(tmp_path / "l.txt").ok().out
+    assert "5 ok" in build(tmp_path / "l.txt", "--readmit").ok().out

@@ -34,6 +34,8 @@ LEAST_LIKENESS = 0.45
 SURE_LIKENESS = 0.75
 OUTLINE_LIKENESS = 0.3
 IDENTICAL_LEVELS = 2.5
+DIM_CONTRAST = 16
+"""In a picture whose grey levels deviate by less, views need to differ less in proportion."""
 IDENTICAL_SIZE_SHARE = 0.1
 
 
@@ -71,7 +73,8 @@ def fault(
         return "changed"
     first, last = (_look(frames[end].grey, inside[end]) for end in (0, -1))
     same_size = abs(squares[-1].side / squares[0].side - 1) < IDENTICAL_SIZE_SHARE  # nearer shows more detail
-    return "identical" if same_size and cv2.absdiff(first, last).mean() < IDENTICAL_LEVELS else None
+    dimness = min(cv2.meanStdDev(frames[0].grey)[1].item() / DIM_CONTRAST, 1)
+    return "identical" if same_size and cv2.absdiff(first, last).mean() < IDENTICAL_LEVELS * dimness else None
 
 
 def _is_part(squares: list[Square], others: list[Square]) -> bool:

@@ -16,6 +16,8 @@ from .damage import Damage
 from .packets import Arrival, StreamInfo
 
 CLOCKLESS = ("mjpeg", "mpjpeg")
+ENTERED_ANYWHERE = ("mpegts", "mjpeg")
+"""These have no index, and no clock that can be trusted, but they can be opened in mid-file."""
 USUAL_RATE = 25.0
 TRANSPORT_PACKET_BYTES = 188
 SURVEYED_PACKETS = 64
@@ -59,7 +61,8 @@ class FileDemuxer:
 
     def seek(self, ticks: int, position: int | None = None) -> None:
         self._read_whole, self._start_at = False, -1 if position is None else position
-        if self._format == "mpegts" and position is not None:  # its clock may have been reset, and it has no index
+        if self._format in ENTERED_ANYWHERE and position is not None:
+            self._container.close()
             self._enter(self._open(position), position)
         else:
             self._container.seek(ticks, stream=self._stream)
