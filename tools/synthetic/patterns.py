@@ -15,7 +15,7 @@ def sweeping_lines(rng: np.random.Generator, clips: int) -> Rendered:
     orientations = rng.integers(4, size=clips)
     places = rng.integers(SIDE_PX, size=(clips, 1)) + rng.choice([-1, 1], (clips, 1)) * np.arange(SIDE_PX)
     across = np.stack([ROW, COLUMN, ROW + COLUMN, ROW - COLUMN])[orientations, None]
-    return Rendered(_grey((across - places[..., None, None]) % SIDE_PX == 0), orientations)
+    return Rendered(grey((across - places[..., None, None]) % SIDE_PX == 0), orientations)
 
 
 def shifting_patterns(rng: np.random.Generator, clips: int, frames: int, kinds: int) -> Rendered:
@@ -23,7 +23,7 @@ def shifting_patterns(rng: np.random.Generator, clips: int, frames: int, kinds: 
     rows = rng.permuted(np.broadcast_to(COLUMN % 2 * 2 - 1, (kinds, SIDE_PX, SIDE_PX)), axis=2)
     kind, shifts = rng.integers(kinds, size=clips), rng.integers(SIDE_PX, size=(clips, frames, 1, 1))
     dots = rows[kind[:, None, None, None], ROW, (COLUMN + shifts) % SIDE_PX]
-    return Rendered(_grey(rng.normal(dots, 0.5)), kind)
+    return Rendered(grey(rng.normal(dots, 0.5)), kind)
 
 
 def stereograms(rng: np.random.Generator, depths: np.ndarray) -> Rendered:
@@ -45,9 +45,7 @@ def drifting_gratings(rng: np.random.Generator, clips: int, frames: int) -> Rend
     velocities = rng.uniform(-1, 1, (clips, 2))
     phases = rng.uniform(0, 2 * np.pi, contrasts.shape) - np.arange(frames)[:, None] * (velocities @ WAVES.T)[:, None]
     gratings = np.exp(1j * np.tensordot(WAVES, [COLUMN, ROW], 1))
-    return Rendered(
-        _grey(rng.normal(np.tensordot(contrasts * np.exp(1j * phases), gratings, 1).real, 0.05)), velocities
-    )
+    return Rendered(grey(rng.normal(np.tensordot(contrasts * np.exp(1j * phases), gratings, 1).real, 0.05)), velocities)
 
 
 def gliding_bars(rng: np.random.Generator, clips: int, frames: int) -> Rendered:
@@ -56,8 +54,8 @@ def gliding_bars(rng: np.random.Generator, clips: int, frames: int) -> Rendered:
     places = rng.uniform(-5, 5, angles.shape) + (np.arange(frames) - (frames - 1) / 2)[:, None, None]
     middle = (SIDE_PX - 1) / 2
     offsets = (COLUMN - middle) * np.cos(angles) + (ROW - middle) * np.sin(angles) - places
-    return Rendered(_grey(rng.normal(3 * signs * np.exp(-(offsets**2)), 0.05)), angles.ravel())
+    return Rendered(grey(rng.normal(3 * signs * np.exp(-(offsets**2)), 0.05)), angles.ravel())
 
 
-def _grey(levels: np.ndarray) -> np.ndarray:
+def grey(levels: np.ndarray) -> np.ndarray:
     return levels[:, :, None].repeat(3, axis=2).astype(np.float32)

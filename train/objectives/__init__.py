@@ -24,7 +24,13 @@ FAMILIES = {
         "sfa": "SFA",
         "probabilistic-sfa": "ProbabilisticSFA",
     },
-    "predictive": {"linearize": "Linearize", "lstm-autoencoder": "LSTMAutoencoder"},
+    "predictive": {
+        "linearize": "Linearize",
+        "lstm-autoencoder": "LSTMAutoencoder",
+        "patch-language": "PatchLanguage",
+        "patch-futures": "PatchFutures",
+        "future-features": "FutureFeatures",
+    },
     "hebbian": {
         "trace-rule": "TraceRule",
         "anti-hebbian": "AntiHebbian",
@@ -34,6 +40,14 @@ FAMILIES = {
     "information": {"imax": "Imax", "linsker": "Linsker", "bell-sejnowski": "BellSejnowski"},
     "independence": {"jutten-herault": "JuttenHerault", "jade": "JADE", "tdsep": "TDSEP", "subspaces": "Subspaces"},
     "sparse": {"sparse-coding": "SparseCoding", "bubbles": "Bubbles", "amplitude-phase": "AmplitudePhase"},
+    "energy": {
+        "conditional-rbm": "ConditionalRBM",
+        "temporal-rbm": "TemporalRBM",
+        "recurrent-rbm": "RecurrentRBM",
+        "rnn-rbm": "RNNRBM",
+        "contrastive-backprop": "ContrastiveBackprop",
+    },
+    "gated": {"gated-rbm": "GatedRBM", "gated-autoencoder": "GatedAutoencoder"},
 }
 BUILT_IN = {name: family for family, members in FAMILIES.items() for name in members}
 

@@ -25,6 +25,7 @@ Weight = Annotated[float, Bounds(0, 1e6)]
 Share = Annotated[float, Bounds(0, 1)]
 Count = Annotated[int, Bounds(0, 4096)]
 Width = Annotated[int, Bounds(1, 4096)]
+Past = Annotated[int, Bounds(1, 16)]
 Frames = Annotated[int, Bounds(2, 64)]
 
 

@@ -28,10 +28,19 @@ QUICKLY = {
     "sparse-coding": {"steps": 120},
     "bubbles": {"steps": 120},
     "amplitude-phase": {"steps": 80},
+    "conditional-rbm": {"steps": 80, "pretraining": False},
+    "rnn-rbm": {"steps": 80, "pretraining": False},
+    "gated-rbm": {"steps": 400, "accelerating_steps": 0},
+    "gated-autoencoder": {"steps": 200, "accelerating_steps": 0},
+    "contrastive-backprop": {"steps": 150},
+    "patch-language": {"steps": 100},
+    "patch-futures": {"steps": 40},
+    "future-features": {"steps": 60},
 }
+ONLY_IN_THE_BENCHMARK = ("temporal-rbm", "recurrent-rbm")
 
 
-@pytest.mark.parametrize("name", CLAIMS)
+@pytest.mark.parametrize("name", [name for name in CLAIMS if name not in ONLY_IN_THE_BENCHMARK])
 def test_a_claim_holds(name):
     findings = list(CLAIMS[name](**QUICKLY[name]))
     assert findings and all(finding.holds for finding in findings), findings

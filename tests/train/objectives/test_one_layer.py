@@ -131,8 +131,12 @@ def stepped(name, codes, **constants):
     """An objective after two steps, and the second's loss."""
     torch.manual_seed(0)
     objective = make(name, codes.shape[2], **constants)
+    objective.before_training(nn.Identity())
+    codes = codes[:, : objective.views if isinstance(objective.views, int) else 2]
+    pictures = codes.detach()[..., :48].reshape(*codes.shape[:2], 3, 4, 4).repeat(1, 1, 1, 4, 4)
+    boxes = 30 + 50 * codes.detach()[..., :4].abs()
     for progress in (0.0, 0.5):
-        loss = objective(codes[:, : objective.views], Samples(None, progress, None, None))
+        loss = objective(codes, Samples(None, progress, lambda side: pictures, None, boxes=boxes))
     return objective, loss
 
 
@@ -147,17 +151,21 @@ def test_identical_still_samples_give_finite_weights_and_gradients(name):
 
 
 @pytest.mark.parametrize("name", ONE_LAYER)
-def test_each_constant_changes_the_layer_and_the_layer_is_stored_whole(name):
+def test_each_constant_has_an_effect_and_the_layer_is_stored_whole(name):
     codes, probe = torch.randn(12, 16, 64).cumsum(dim=1), torch.randn(3, 64)
-    objective, _ = stepped(name, codes)
-    usual = objective.eval().layer(probe)
+
+    def effects(**constants):
+        objective, loss = stepped(name, codes, **constants)
+        return objective.eval().layer(probe).tolist(), loss.item(), objective.views
+
+    objective, usual = stepped(name, codes)[0], effects()
     tensors = {f"objective.{key}": each for key, each in objective.state_dict().items()}
     stored = OutputLayer.of(objective, "layer", 64).appended_to(Encoder(nn.Identity(), 64, None), tensors)
-    assert torch.equal(stored.network(probe), usual) and usual.shape[1] == constants_of(type(objective))["outputs"][2]
+    assert stored.network(probe).tolist() == usual[0] and stored.features == constants_of(type(objective))["outputs"][2]
     for constant, _, value in constants_of(type(objective)).values():
         if type(value) in (int, float):
-            other = value / 2 if type(value) is float else {1: 2, 256: 32}.get(value, value - 1)
-            assert not torch.equal(stepped(name, codes, **{constant: other})[0].eval().layer(probe), usual), constant
+            other = (value / 2 or 1.0) if type(value) is float else {1: 2, 256: 32}.get(value, value - 1)
+            assert effects(**{constant: other}) != usual, constant
 
 
 @pytest.mark.parametrize(

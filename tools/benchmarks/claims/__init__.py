@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from ....shards.base.errors import PatchtrailError, UsageError
-from . import contrastive, hebbian, independence, information, predictive, slow_layers, slowness, sparse
+from . import (
+    contrastive,
+    futures,
+    generative,
+    hebbian,
+    independence,
+    information,
+    predictive,
+    slow_layers,
+    slowness,
+    sparse,
+)
 from .trial import Finding
 
 CLAIMS: dict[str, Callable[..., Iterator[Finding]]] = {
@@ -31,6 +42,16 @@ CLAIMS: dict[str, Callable[..., Iterator[Finding]]] = {
     "sparse-coding": sparse.sparse_coding,
     "bubbles": sparse.bubbles,
     "amplitude-phase": sparse.amplitude_phase,
+    "conditional-rbm": partial(generative.next_frame, "conditional-rbm"),
+    "temporal-rbm": partial(generative.next_frame, "temporal-rbm"),
+    "recurrent-rbm": partial(generative.next_frame, "recurrent-rbm"),
+    "rnn-rbm": partial(generative.next_frame, "rnn-rbm"),
+    "gated-rbm": partial(generative.gated, "gated-rbm"),
+    "gated-autoencoder": partial(generative.gated, "gated-autoencoder"),
+    "contrastive-backprop": generative.contrastive_backprop,
+    "patch-language": futures.patch_language,
+    "patch-futures": futures.patch_futures,
+    "future-features": futures.future_features,
 }
 """Each takes its number of steps, and has a default."""
 

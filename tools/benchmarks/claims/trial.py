@@ -56,6 +56,7 @@ def fit(
     steps: int,
     *,
     sounds: torch.Tensor | None = None,
+    boxes: torch.Tensor | None = None,
     encoder: Encoder | None = None,
     learning_rate: float = 3e-3,
     batch_size: int = 32,
@@ -72,7 +73,7 @@ def fit(
         )
         with tempfile.TemporaryDirectory(prefix="patchtrail-claim-") as folder:
             run = Run(Path(folder), settings, Origin("rendered", 0, ""))
-            Trainer(run, model, None, PLAIN, World()).train(_batches(images, sounds, batch_size), silent)
+            Trainer(run, model, None, PLAIN, World()).train(_batches(images, sounds, boxes, batch_size), silent)
     model.eval().requires_grad_(False)
     return Fitted(encoder.network, objective)
 
@@ -83,19 +84,27 @@ def fit_layer(kind: type[Kind], pictures: np.ndarray, steps: int, seed: int, **o
     return fit(kind, torch.from_numpy(pictures).float(), steps, **usual | options)
 
 
+def prepared(fitted: Fitted[Any], pictures: np.ndarray) -> torch.Tensor:
+    """What a one-layer objective's own layer is given for these."""
+    return torch.from_numpy(fitted.outputs(pictures, fitted.objective.inputs)).float()
+
+
 def squared_error(guess: torch.Tensor, truth: torch.Tensor) -> float:
     return float((guess - truth).square().mean())
 
 
-def _batches(images: torch.Tensor, sounds: torch.Tensor | None, batch_size: int) -> Iterator[Batch]:
+def _batches(
+    images: torch.Tensor, sounds: torch.Tensor | None, boxes: torch.Tensor | None, batch_size: int
+) -> Iterator[Batch]:
     """Each clip counts as a video of its own."""
     rng, frames = np.random.default_rng(0), images.shape[1]
     times = torch.arange(frames, dtype=torch.float64).expand(batch_size, -1)
-    valid, boxes = torch.ones(batch_size, dtype=torch.bool), torch.zeros(batch_size, frames, 4)
+    valid = torch.ones(batch_size, dtype=torch.bool)
+    boxes = torch.zeros(len(images), frames, 4) if boxes is None else boxes
     subjects = torch.full((batch_size, frames), -1)
     while True:
         rows = rng.choice(len(images), batch_size, replace=False)
         names = [f"{row:x}" for row in rows]
         view_videos = [[name] * frames for name in names]
         heard = None if sounds is None else sounds[rows]
-        yield Batch(images[rows], names, names, times, valid, view_videos, heard, boxes, subjects[:, 0], subjects)
+        yield Batch(images[rows], names, names, times, valid, view_videos, heard, boxes[rows], subjects[:, 0], subjects)

@@ -1,4 +1,4 @@
-"""An objective whose result is a layer, which learns by a rule or a closed form and not by the optimiser."""
+"""An objective whose result is a layer, which becomes the last of the trained encoder."""
 
 import torch
 from torch import nn
@@ -10,9 +10,9 @@ from .schedule import Schedule, Step
 
 
 class OneLayer(Objective):
-    """In each step `inputs` prepares the codes, and the layer learns from them in `learn`.
+    """In each step `inputs` prepares the codes, and a rule or a closed form learns from them in `learn`.
 
-    `loss` is what the run logs, and what trains the encoder unless that is frozen.
+    `loss` is what the run logs. It trains any weights that are left to the optimiser, the encoder's among them.
     """
 
     stream = "clips"
@@ -25,11 +25,14 @@ class OneLayer(Objective):
         self.inputs, self.schedule = inputs, Schedule()
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
-        step = self.schedule.advance(codes, samples.progress)
-        self.inputs.observe(codes.detach(), step)
-        x = self.inputs(codes)
+        x, step = self.prepare(codes, samples)
         self.learn(x.detach(), step)
         return self.loss(x)
+
+    def prepare(self, codes: torch.Tensor, samples: Samples) -> tuple[torch.Tensor, Step]:
+        step = self.schedule.advance(codes, samples.progress)
+        self.inputs.observe(codes.detach(), step)
+        return self.inputs(codes), step
 
     def after_step(self, encoder: nn.Module, progress: float) -> None:
         if progress == 1:

@@ -1,1 +1,1 @@
-"""Objectives that draw frames from codes."""
+"""Objectives that foretell frames, codes or motion."""
