@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..shards.format.records import Sample, Stream, Video, clip_members, track_members
 from .copies.signatures import Signer
+from .inputs.signal_logs import SignalLog
 from .mining.clips import Clip, ClipCutter
 from .mining.far import FarViews
 from .mining.flow import Flow
@@ -53,9 +54,11 @@ class Findings(NamedTuple):
     before_start: tuple[Sighting, ...] = ()
     before_end: tuple[Sighting, ...] = ()
     """The tracks that start just before each of its ends. The stretches on both sides of a cut have seen those."""
+    note: str = ""
+    """On its log of signals."""
 
 
-EVERYTHING = Stretch()
+EVERYTHING, NO_SIGNALS = Stretch(), SignalLog({})
 
 
 def sample_key(video: str, stream: Stream, number: int) -> str:
@@ -70,7 +73,9 @@ class Miner:
         settings: BuildSettings,
         stretch: Stretch = EVERYTHING,
         skip_idle: bool = True,
+        log: SignalLog = NO_SIGNALS,
     ) -> None:
+        self._log = log
         self._decoder, self._video, self._settings, self._stretch = decoder, video, settings, stretch
         self._dropped: Counter[str] = Counter()
         self._far, self.signer = FarViews(), Signer(stretch.start, stretch.end)
@@ -124,16 +129,19 @@ class Miner:
             clips=self._clips,
             dropped=dict(+self._dropped),
             skipped_seconds=round(decoder.skipped_seconds, 6),
+            signals=",".join(self._log.series) or None,
             streams=decoder.demuxer.streams,
             assumed_rate=decoder.demuxer.assumed_rate,
         )
-        return explained(row, decoder.damage.verdict, self._lookout.saw_change, self._settings)
+        return explained(row, decoder.damage.verdict, self._lookout.saw_change, self._log.note, self._settings)
 
     @property
     def findings(self) -> Findings:
-        first, last = self._shots
+        (first, last), (before_start, before_end) = self._shots, self._seams
         damage, saw_change = self._decoder.damage.verdict, self._lookout.saw_change
-        return Findings(damage, saw_change, (first, last), self._subjects, *map(tuple, self._seams))
+        return Findings(
+            damage, saw_change, (first, last), self._subjects, tuple(before_start), tuple(before_end), self._log.note
+        )
 
     def _owns(self, time: float) -> bool:
         return self._stretch.start <= round(time, 6) < self._stretch.end
@@ -186,6 +194,8 @@ class Miner:
             "sound": "none",
             "size": clip.size,
         }
+        if self._log.series:
+            fields["signals"] = self._log.at(fields["times"])
         if clip.sound is not None:
             members["flac"] = to_flac(clip.sound)
             fields["sound"] = "audible" if is_audible(clip.sound) else "silent"

@@ -69,7 +69,9 @@ def join(segments: Sequence[Receipt], settings: BuildSettings) -> Receipt:
     row = replace(rows[0], **counts, **seconds, dropped=dict(sum((Counter(row.dropped) for row in rows), Counter())))
     faults = [f"a part could not be mined: {each.row.reason}" for each in segments if each.row.status == "failed"]
     faults += sorted({each.findings.damage for each in good} - {""})
-    row = explained(row, next(iter(faults), ""), any(each.findings.saw_change for each in good), settings)
+    row = explained(
+        row, next(iter(faults), ""), any(each.findings.saw_change for each in good), good[0].findings.note, settings
+    )
     libraries = {
         name: ", ".join(dict.fromkeys(each.libraries.get(name, number) for each in good))
         for name, number in good[0].libraries.items()

@@ -135,6 +135,11 @@ class Corpus:
         rows = self.videos().filter(pc.field("status").isin(MINED))
         return dict(zip(rows["video"].to_pylist(), rows["source"].to_pylist()))
 
+    def signal_names(self) -> list[str]:
+        """Of those that any of its clips may have."""
+        listed = self.videos()["signals"].drop_null().unique().to_pylist()
+        return sorted({name for names in listed for name in names.split(",")})
+
     def signatures(self) -> pa.Table:
         tables = [self.table(each.signatures_table) for each in self.live_generations if each.signatures_table]
         return pa.concat_tables([SIGNATURE_SCHEMA.empty_table(), *tables])
@@ -156,6 +161,8 @@ def read_samples(store: Store, shard: Shard, limit: int | None = None, start: in
     samples = []
     for row in rows:
         places = row.pop("members")[:-1]
+        if (signals := row.pop("signals", None)) is not None:
+            row["signals"] = dict(signals)
         members = {at["name"]: bytes(content[at["offset"] - base : at["offset"] - base + at["size"]]) for at in places}
         if all(xxhash.xxh3_64_intdigest(members[at["name"]]) == at["checksum"] for at in places):
             samples.append(upgrade_triplet(Sample(row.pop("key"), row, members)))

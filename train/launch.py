@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from ..shards.base.errors import PatchtrailError
+from ..shards.base.errors import PatchtrailError, UsageError
 from ..shards.base.progress import Meter, silent
 from ..shards.corpus import Corpus
 from ..shards.storage.store import Location
@@ -86,7 +86,7 @@ def train(
 def make_loader(corpus: Location, trainer: Trainer, world: World) -> Loader:
     """The batches from the trainer's step on."""
     settings, origin, objective = trainer.run.settings, trainer.run.origin, trainer.model.objective
-    return Loader(
+    loader = Loader(
         corpus,
         stream=objective.stream,
         batch_size=settings.batch_size,
@@ -104,3 +104,9 @@ def make_loader(corpus: Location, trainer: Trainer, world: World) -> Loader:
         decoder=settings.decoder,
         device=world.device,
     )
+    if absent := [name for name in objective.needs_signals if name not in loader.signal_names]:
+        raise UsageError(
+            f"{settings.objective} needs the signal(s) {', '.join(absent)}, which no clip of {corpus} has: put "
+            "NAME.signals.csv, with those columns and `time`, beside each video NAME.mp4, and build a new corpus"
+        )
+    return loader

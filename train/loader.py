@@ -62,6 +62,8 @@ class Batch:
     """[samples]: a number, within its video, that the tracks of one thing share. -1 for a clip."""
     view_subjects: torch.Tensor = field(default_factory=torch.Tensor)
     """[samples, views]: as `subjects`, but a negative has its own."""
+    signals: dict[str, torch.Tensor] = field(default_factory=dict)
+    """For clips, each signal that the corpus has: [samples, views], and NaN where a clip or a frame lacks it."""
 
 
 class Loader:
@@ -126,6 +128,7 @@ class Loader:
         self._sound_length = round(clip_seconds * SOUND_RATE_HZ) if sound else 0
         self._named: set[str] = set()
 
+        self.signal_names = self._feed.signals
         self.decoder = _choose_decoder(decoder)
         self.device = _choose_device(device)
         self.steps_per_epoch = self._feed.order.epoch_steps
@@ -161,6 +164,7 @@ class Loader:
             if not item.members and item.key not in self._named and len(self._named) < NAMED_DAMAGE:
                 self._named.add(item.key)
                 log.warning("sample %s in %s is damaged, and is masked", item.key, item.shard)
+        signals = torch.from_numpy(np.frombuffer(b"".join(item.signals for item in items), np.float32).copy())
         return Batch(
             images=images.unflatten(0, (len(items), -1)),
             keys=[item.key for item in items],
@@ -172,6 +176,11 @@ class Loader:
             boxes=torch.from_numpy(np.array([item.boxes for item in items], np.float32)).unflatten(1, (-1, 4)),
             subjects=torch.from_numpy(np.array([item.subject for item in items])),
             view_subjects=torch.from_numpy(np.array([item.subjects for item in items])),
+            signals=dict(
+                zip(
+                    self._feed.signals, signals.reshape(len(items), self._feed.views, len(self._feed.signals)).unbind(2)
+                )
+            ),
         )
 
     def _sounds(self, items: list[Item]) -> torch.Tensor:

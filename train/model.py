@@ -24,12 +24,17 @@ class Facts(NamedTuple):
     times: np.ndarray
     boxes: np.ndarray
     subjects: np.ndarray
+    signals: np.ndarray
+    """[samples, views, the batch's signals]."""
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
         videos = np.array([[int(video[:15], 16) for video in views] for views in batch.view_videos])
         subjects = videos + batch.view_subjects.numpy()  # videos' numbers are hashes, and so lie far apart
-        return cls(batch.valid.numpy(), videos, batch.times.numpy(), batch.boxes.numpy(), subjects)
+        signals = np.dstack(
+            [np.empty((*videos.shape, 0), np.float32), *(each.numpy() for each in batch.signals.values())]
+        )
+        return cls(batch.valid.numpy(), videos, batch.times.numpy(), batch.boxes.numpy(), subjects, signals)
 
 
 class StepInput(NamedTuple):
@@ -90,7 +95,7 @@ class Model(nn.Module):
         world, images = self._world, inputs.batch.images
         # The host knows which rows are whole, so picking them needs no word from the device.
         valid, *columns = inputs.facts
-        whole, videos, times, boxes, subjects = (
+        whole, videos, times, boxes, subjects, signals = (
             torch.from_numpy(each).to(world.device, non_blocking=True)
             for each in (np.flatnonzero(valid), *(column[valid] for column in columns))
         )
@@ -113,7 +118,17 @@ class Model(nn.Module):
             return by_sample(outputs)
 
         samples = Samples(
-            videos, inputs.progress, resized, sounds, times, boxes, subjects, self.encoder, encode, self._normalisation
+            videos,
+            inputs.progress,
+            resized,
+            sounds,
+            times,
+            boxes,
+            subjects,
+            self.encoder,
+            encode,
+            self._normalisation,
+            dict(zip(inputs.batch.signals, signals.unbind(dim=2))),
         )
         return by_sample(codes), samples
 

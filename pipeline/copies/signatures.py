@@ -21,8 +21,8 @@ BATCH = 256
 
 SIGNATURE = np.dtype([("time", "<f4"), ("bits", "<u8", 2), ("kept", "?"), ("weight", "u1")])
 """The corpus stores those that are `kept`. Those with a `weight` are looked up, and each stands for that many."""
-CELL_SECONDS, FIRST_SECONDS = 2.0, 60
-"""One is kept in each such cell, and four in a video's first minute, so that short videos have some too."""
+CELL_SECONDS, FIRST_SECONDS, EARLY_KEPT = 2.0, 60, 4
+"""One is kept in each such cell, and more in a video's first minute, so that short videos have some too."""
 DENSE_SECONDS, SPARSE_CELLS = 20, 10
 """All are looked up in a video's first seconds, and after that those of one cell in so many."""
 
@@ -53,10 +53,7 @@ class Signer:
         held = max(int(np.searchsorted(times, times[-1] - LAG_SECONDS)) - 1, 0)
         self._times, self._thumbnails = self._times[held:], self._thumbnails[held:]
 
-        places = np.interp(times - LAG_SECONDS, times, np.arange(len(times)))
-        earlier, share = places.astype(int).clip(max=len(times) - 2), places.astype(np.float32)
-        share = (share - earlier)[:, None, None].astype(np.float32)
-        changes = pictures - (1 - share) * pictures[earlier] - share * pictures[earlier + 1]
+        changes = _changes(times, pictures)
         changes -= changes.mean(axis=(1, 2), keepdims=True)
         rows = np.square(changes).sum(axis=2)
         band = sum(rows[:, row : rows.shape[1] + 1 - BAND_ROWS + row] for row in range(BAND_ROWS))
@@ -66,14 +63,25 @@ class Signer:
 
         signed = np.zeros(len(times), SIGNATURE)
         signed["time"], since = times, times - self._start
-        signed["bits"] = np.packbits(changes.reshape(-1, len(_planes())) @ _planes() > 0, axis=1).view("<u8")
-        slots = np.where(since < FIRST_SECONDS, since * 4 // CELL_SECONDS / 4, since // CELL_SECONDS)
+        slots = np.where(since < FIRST_SECONDS, since * EARLY_KEPT // CELL_SECONDS / EARLY_KEPT, since // CELL_SECONDS)
         signed["kept"] = np.diff(slots, prepend=self._last_slot) > 0
         self._last_slot = slots[-1] if len(slots) else self._last_slot
         signed["weight"] = np.where(
             since < DENSE_SECONDS, 1, SPARSE_CELLS * (times // CELL_SECONDS % SPARSE_CELLS == 0)
         )
-        self._signed.append(signed[signed["kept"] | (signed["weight"] > 0)])
+        wanted = signed["kept"] | (signed["weight"] > 0)
+        signed, changes = signed[wanted], changes[wanted].reshape(-1, len(_planes()))
+        sides = np.einsum("ij,jk->ik", changes, _planes()) > 0  # `@` would leave the BLAS library's threads spinning
+        signed["bits"] = np.packbits(sides, axis=1).view("<u8")
+        self._signed.append(signed)
+
+
+def _changes(times: np.ndarray, pictures: np.ndarray) -> np.ndarray:
+    """Since `LAG_SECONDS` before each, which may fall between two pictures."""
+    places = np.interp(times - LAG_SECONDS, times, np.arange(len(times)))
+    earlier = places.astype(int).clip(max=len(times) - 2)
+    share = (places - earlier).astype(np.float32)[:, None, None]
+    return pictures - (1 - share) * pictures[earlier] - share * pictures[earlier + 1]
 
 
 def _thumbnail(grey: np.ndarray) -> np.ndarray:

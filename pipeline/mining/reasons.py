@@ -8,8 +8,8 @@ from ..settings import BuildSettings
 SLOW_RATE = 4.5
 
 
-def explained(row: Video, damage: str, saw_change: bool, settings: BuildSettings) -> Video:
-    notes = [damage]
+def explained(row: Video, damage: str, saw_change: bool, note: str, settings: BuildSettings) -> Video:
+    notes = [damage, note]
     if not row.triplets:
         notes.append(f"no {'triplets' if row.clips else 'samples'}: {_why_none(row, saw_change, settings)}")
     if row.assumed_rate:

@@ -1,6 +1,7 @@
 """The work done for each input. These are plain functions that know nothing of where they run."""
 
 import contextlib
+import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,6 +16,7 @@ from ...shards.format.records import Video, checksum
 from .. import libraries, segments
 from ..inputs.fetching import open_input
 from ..inputs.input import Input
+from ..inputs.signal_logs import signals_beside
 from ..inputs.source import Source
 from ..mine import Miner, Stretch
 from ..mining.finding.background import MEMORY_SECONDS
@@ -25,6 +27,8 @@ from .executor import Crash
 from .receipts import Receipt, Split
 from .watchdog import Limits, Watchdog
 from .workspace import Workspace, in_parts
+
+log = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
@@ -88,7 +92,11 @@ def mine(workspace: Workspace, job: Job, settings: BuildSettings, skip_idle: boo
                     return Split(replace(_row(source, job), seconds=seconds), tuple(stretches))
                 source.hashes(keep=True)
                 row = _row(source, job)
-            miner, parts = Miner(decoder, str(row.video), settings, stretch, skip_idle), []
+            with watchdog.paused():
+                signals = signals_beside(job.item)
+            if signals.note and not job.segment:
+                log.warning("%s: %s", job.item.source, signals.note)
+            miner, parts = Miner(decoder, str(row.video), settings, stretch, skip_idle, signals), []
             for stream, samples in in_parts(miner.samples(), settings.shard_bytes):
                 with watchdog.paused(), _blaming_storage():
                     parts.append(workspace.write_part(stream, samples))

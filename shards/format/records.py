@@ -110,6 +110,8 @@ class Video:
     """Frames a second, for footage that has no clock."""
     ignore_mask: str | None = None
     mask_hash: str | None = None
+    signals: str | None = None
+    """The names of those that its clips have, with commas between."""
     continues: str | None = None
     """The video that this file was before it grew. The row is then only about what follows `from_seconds`."""
     from_seconds: float = 0.0

@@ -46,6 +46,7 @@ VIDEO_SCHEMA = pa.schema(
         "assumed_rate": pa.float64(),
         "ignore_mask": pa.string(),
         "mask_hash": pa.string(),
+        "signals": pa.string(),
         "continues": pa.string(),
         "from_seconds": pa.float64(),
         "file_hash": pa.string(),

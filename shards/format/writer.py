@@ -74,5 +74,6 @@ def _pack(sample: Sample, offset: int) -> tuple[bytes, list[dict[str, Any]]]:
 
 
 def _table(rows: list[dict[str, Any]]) -> pa.Table:
-    types = {"members": MEMBERS_TYPE}
-    return pa.table({name: pa.array([row[name] for row in rows], types.get(name)) for name in rows[0]})
+    types = {"members": MEMBERS_TYPE, "signals": pa.map_(pa.string(), pa.list_(pa.float64()))}
+    names = {name: None for row in rows for name in row}
+    return pa.table({name: pa.array([row.get(name) for row in rows], types.get(name)) for name in names})

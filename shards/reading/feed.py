@@ -43,6 +43,8 @@ class Item(NamedTuple):
     members: tuple[bytes, ...] | None
     """The views' JPEGs, then the FLAC if sound was asked for. None if any of them is damaged."""
     shard: str
+    signals: bytes
+    """Float32, [views, the feed's `signals`]."""
 
     def with_view(self, view: int, other: "Item") -> "Item":
         """With one view's picture, and all that is known of it, taken from `other`."""
@@ -81,6 +83,7 @@ class Feed:
         if sound and stream != "clips":
             raise UsageError("only clips have sound: choose the stream `clips`")
         self._sound = sound
+        self.signals = corpus.signal_names() if stream == "clips" else []
         self._pictures = corpus.pictures_of(stream)
         self._first_choice, self._choices = self._resolve(views)
         counts = [shard.audible if sound else shard.samples for shard in self._shards]
@@ -108,7 +111,7 @@ class Feed:
         An outage is waited out here with `pause`, and not in the reading threads, which no signal can stop.
         """
         pool = ThreadPoolExecutor(BUCKET_THREADS if is_url(self._store.url) else DISK_THREADS, "feed")
-        request = partial(self._request, pool, Layouts(self._corpus, self._sound), slots=slots)
+        request = partial(self._request, pool, Layouts(self._corpus, self._sound, self.signals), slots=slots)
 
         def collect(block: Block, reads: list[Future[list[_Fields]]]) -> list[_Fields]:
             reads[:] = reads or request(block)[0]
@@ -190,7 +193,7 @@ class Feed:
         names = layout.keys[rows].tolist(), layout.videos[rows, 0].tolist(), layout.subjects[rows, 0].tolist()
         boxes, sizes = (each[views].reshape(len(rows), -1) for each in (layout.boxes, layout.sizes))
         facts = map(_tuples, (layout.videos[views], layout.subjects[views], layout.times[views], boxes, sizes))
-        return list(zip(*names, *facts, contents, [shard.path] * len(rows)))
+        return list(zip(*names, *facts, contents, [shard.path] * len(rows), map(bytes, layout.signals[views])))
 
     def _resolve(self, views: Views) -> tuple[np.ndarray, int]:
         """The pictures to read, and at how many starts along the sample they may be taken."""

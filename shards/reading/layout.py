@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ NO_SUBJECT = -1
 class Layout:
     """A shard's table as arrays, so that a read costs no Python for the samples that it skips."""
 
-    def __init__(self, corpus: Corpus, shard: Shard, audible_only: bool) -> None:
+    def __init__(self, corpus: Corpus, shard: Shard, audible_only: bool, signals: Sequence[str]) -> None:
         """`videos`, `subjects`, `times`, `boxes` and `sizes` have a column for each of a sample's pictures."""
         pictures = corpus.pictures_of(shard.stream)
         table, stand_ins = read_table(corpus.store, shard.table_path, shard.table_checksum), {}
@@ -53,6 +54,12 @@ class Layout:
             self.videos, self.times = matrix("video").repeat(len(pictures), axis=1), matrix("times")
             self.subjects = np.full(self.times.shape, NO_SUBJECT)
             self.boxes = np.dstack([0 * self.sizes, self.sizes])
+        self.signals = np.full((len(table), len(pictures), len(signals)), np.nan, np.float32)
+        for row, stored in enumerate(
+            table["signals"].to_pylist() if "signals" in table.schema.names and signals else ()
+        ):
+            for name, values in stored or ():
+                self.signals[row, :, signals.index(name)] = np.array(values, float)
         self.rows = np.arange(len(table))
         if audible_only:
             self.rows = self.rows[table["sound"].to_numpy() == "audible"]
@@ -61,8 +68,8 @@ class Layout:
 class Layouts:
     """The layouts of the shards that the lanes are in, each read once though many threads want it."""
 
-    def __init__(self, corpus: Corpus, audible_only: bool) -> None:
-        self._corpus, self._audible_only = corpus, audible_only
+    def __init__(self, corpus: Corpus, audible_only: bool, signals: Sequence[str]) -> None:
+        self._corpus, self._audible_only, self._signals = corpus, audible_only, signals
         self._recent: OrderedDict[str, tuple[threading.Lock, list[Layout]]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -74,5 +81,5 @@ class Layouts:
                 self._recent.popitem(last=False)
         with loading:
             if not loaded:
-                loaded.append(Layout(self._corpus, shard, self._audible_only))
+                loaded.append(Layout(self._corpus, shard, self._audible_only, self._signals))
         return loaded[0]

@@ -72,10 +72,15 @@ def step_input(views, step, labels, world):
         rng.random((12, views)),
         rng.random((12, views, 4)),
         rng.integers(8, size=(12, 1)).repeat(views, 1),
+        rng.integers(3, size=(12, views, 2)).astype(float),
     )
     classes = (torch.arange(12) % 3).to(world.device)
     return StepInput(
-        Batch(images, [], [], None, None, [], sounds), facts, 0.9, step, (labelled, classes) if labels else None
+        Batch(images, [], [], None, None, [], sounds, signals={"action": None, "reward": None}),
+        facts,
+        0.9,
+        step,
+        (labelled, classes) if labels else None,
     )
 
 

@@ -215,16 +215,19 @@ def search(*, rows: int = 1_000_000) -> None:
 
 
 @app.command
-def objectives(corpus: str, /, *, probe: list[Path], work: Path, steps: int = 200, batch_size: int = 24) -> None:
-    """Every objective with one encoder and one budget.
+def objectives(
+    corpus: str, /, *names: str, probe: list[Path], work: Path, steps: int = 200, batch_size: int = 24
+) -> None:
+    """Objectives side by side, with one encoder and one budget.
 
     Args:
+        names: By default, those that train a whole encoder from the video alone.
         probe: A folder with `train` and `test`; give the flag once for each.
         work: Keeps the runs, so that the command can be stopped and run again.
     """
     from .studies import study_objectives
 
-    print(study_objectives(corpus, probe, work, steps, batch_size))
+    print(study_objectives(corpus, names, probe, work, steps, batch_size))
 
 
 @app.command

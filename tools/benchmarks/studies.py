@@ -18,7 +18,7 @@ from ...shards.base.progress import silent
 from ...shards.storage.disk import DiskStore
 from ...train.launch import train
 from ...train.loader import Loader
-from ...train.objectives import BUILT_IN
+from ...train.objectives import FAMILIES
 from ...train.objectives.parts.statistics import straightness
 from ...train.pretrained import inherited_settings, open_encoder
 from ...train.pretrained.trained import Trained
@@ -32,6 +32,8 @@ from ..text import table
 
 COMPARED = ("linearize", "straighten", "slow-features")
 """These get three seeds, since two open questions turn on the differences between them."""
+IN_THE_TABLE = (*FAMILIES["contrastive"], "dino", "lejepa", "mobahi", "slow-autoencoder", "lstm-autoencoder", *COMPARED)
+"""Those that train a whole encoder from the video alone."""
 MOTION_CLIPS = 128
 
 Scores = dict[str, Any]
@@ -97,11 +99,13 @@ def study_recipe(corpus: str, config: Path, probe: Path, work: Path, labelled: b
     )
 
 
-def study_objectives(corpus: str, folders: list[Path], work: Path, steps: int, batch_size: int) -> str:
+def study_objectives(
+    corpus: str, names: Sequence[str], folders: list[Path], work: Path, steps: int, batch_size: int
+) -> str:
     budget = TrainSettings(encoder="small", image_size=32, steps=steps, batch_size=batch_size, learning_rate=2e-3)
     untrained = replace(budget, objective="info-nce", steps=1, learning_rate=0.0)
     trials = [Trial("untrained", corpus, untrained, folders, "motion")]
-    for name in (name for name in BUILT_IN if name != "distill"):  # a teacher would be no fair match
+    for name in names or IN_THE_TABLE:
         trials += seeded(
             Trial(name, corpus, replace(budget, objective=name), folders, "motion"), 3 if name in COMPARED else 1
         )

@@ -30,6 +30,7 @@ FAMILIES = {
         "patch-language": "PatchLanguage",
         "patch-futures": "PatchFutures",
         "future-features": "FutureFeatures",
+        "q-learning": "QLearning",
     },
     "hebbian": {
         "trace-rule": "TraceRule",

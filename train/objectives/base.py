@@ -44,6 +44,8 @@ class Samples:
     """
     normalisation: Normalisation = IMAGENET
     """The `mean` and `std` that the pictures are normalised with, which are the encoder's own."""
+    signals: dict[str, torch.Tensor] = field(default_factory=dict)
+    """For clips, each of the corpus's signals: [samples, views], and NaN where a clip or a frame lacks it."""
 
 
 class Objective(nn.Module):
@@ -57,6 +59,8 @@ class Objective(nn.Module):
     views: Views = ("anchor", "positive")
     augment: Augment = Augment()
     sound: bool = False
+    needs_signals: tuple[str, ...] = ()
+    """A corpus that lacks any of these is refused."""
     output_layer_name: str = ""
     """The attribute, if any, that holds a layer which becomes the last of the trained encoder."""
 

@@ -37,7 +37,7 @@ QUICKLY = {
     "patch-futures": {"steps": 40},
     "future-features": {"steps": 60},
 }
-ONLY_IN_THE_BENCHMARK = ("temporal-rbm", "recurrent-rbm")
+ONLY_IN_THE_BENCHMARK = ("temporal-rbm", "recurrent-rbm", "q-learning")
 
 
 @pytest.mark.parametrize("name", [name for name in CLAIMS if name not in ONLY_IN_THE_BENCHMARK])

@@ -40,7 +40,16 @@ def case(name, views, videos=None, progress=1.0, **constants):
     def encode(network):
         return network(pictures.flatten(end_dim=1)).unflatten(0, (COUNT, views))
 
-    return objective, codes, Samples(videos, progress, lambda side: pictures, lambda: sounds, encode=encode)
+    signals = {
+        "action": torch.arange(COUNT * views).view(COUNT, views) % 4.0,
+        "reward": codes[..., 0],
+        "done": codes[..., 1],
+    }
+    return (
+        objective,
+        codes,
+        Samples(videos, progress, lambda side: pictures, lambda: sounds, encode=encode, signals=signals),
+    )
 
 
 def close(found, expected):
@@ -333,7 +342,7 @@ def test_identical_still_samples_give_finite_gradients(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in BY_GRADIENT if name not in ("dino", "distill")]
+    "name", [name for name in BY_GRADIENT if name not in ("dino", "distill", "q-learning")]
 )  # see their own tests
 def test_each_constant_changes_the_loss(name):
     def loss(**constants):
@@ -354,3 +363,20 @@ def test_spread():
     unit = [code / code.norm() for code in codes[:, 0]]
     assert close(spread(codes), mean(float((one - other).norm()) for one, other in permutations(unit, 2)))
     assert spread(codes[:1].expand(40, -1, -1)) < 1e-5
+
+
+def test_q_learning_aims_at_the_reward_and_the_best_tried_action_of_its_target_network():
+    objective, codes, samples = case("q-learning", 3, actions=6, discount=0.5, target_every=2)
+    objective.values[1].weight.mul_(2)
+    samples.signals["reward"] = samples.signals["reward"].clone()
+    samples.signals["action"][0, 1], samples.signals["reward"][1, 2] = 7, torch.nan
+    later, errors = objective.target_values(samples.encode(objective.target_encoder)[:, 1:]), []
+    for row in ROWS[2:]:
+        action, reward, done = (samples.signals[name][row] for name in ("action", "reward", "done"))
+        target = reward[2] + (0 if done[2] > 0 else 0.5 * later[row, :4].max())
+        gap = abs(objective.values(codes[row, None, :2])[0, int(action[1])] - target)
+        errors.append(float(gap**2 / 2 if gap < 1 else gap - 0.5))
+    assert close(objective(codes, samples), mean(errors))
+    for copied in (False, True):
+        objective.after_step(objective.target_encoder, 0.5)
+        assert torch.equal(objective.target_values[1].weight, objective.values[1].weight) == copied

@@ -9,7 +9,7 @@ import torch
 from corpora import contents, damage, make_corpus
 from encoders import embedded
 from processes import ROOT
-from runs import checkpoints, logged
+from runs import TINY, checkpoints, logged
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 from wide_objectives import NAMES
@@ -31,7 +31,9 @@ def rewind(run, step):
     return "".join(lines[: step + 1])
 
 
-@pytest.mark.parametrize("objective", [name for name in (*BUILT_IN, *NAMES) if name != "distill"])  # it needs a teacher
+@pytest.mark.parametrize(
+    "objective", [name for name in (*BUILT_IN, *NAMES) if name not in ("distill", "q-learning")]
+)  # they need more
 def test_each_objective_goes_on_exactly_from_a_checkpoint(train, run, patchtrail, corpus, objective):
     assert re.search(r"decoder: \w+; device: ", train("--checkpoint-every", 2, objective=objective).ok().err)
     unbroken, weights = logged(run), checkpoints(run)[-1].read_bytes()
@@ -282,3 +284,30 @@ def test_too_few_audible_clips_are_refused(train, tmp_path):
 @pytest.mark.cuda
 def test_a_timm_encoder_trains_on_the_gpu(train, run):
     assert "device: cuda" in train("--encoder", "resnet18", "--image-size", 64).ok().err and len(logged(run)) == 6
+
+
+def test_q_learning_is_refused_without_its_signals_and_resumes_with_them(train, patchtrail, videos, tmp_path, run):
+    train(objective="q-learning").refused("action, reward", "NAME.signals.csv")
+    video, corpus = shutil.copy(videos / "0.mp4", tmp_path), tmp_path / "played"
+    (tmp_path / "0.signals.csv").write_text(
+        "time,action,reward\n" + "".join(f"{n / 7},{n % 3},{n % 2}\n" for n in range(30))
+    )
+    patchtrail("build", video, "--out", corpus, "--workers", 0, "--clip-every-seconds", 0.1, "--clip-size", 16).ok()
+    patchtrail(
+        "train",
+        corpus,
+        "--out",
+        run,
+        "--objective",
+        "q-learning",
+        "--set",
+        "target_every=3",
+        *TINY,
+        "--steps",
+        6,
+        "--checkpoint-every",
+        2,
+    ).ok()
+    unbroken = logged(run)
+    rewind(run, 2)
+    assert patchtrail("train", corpus, "--out", run).ok() and logged(run) == unbroken and all(unbroken)

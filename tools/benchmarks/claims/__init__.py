@@ -11,6 +11,7 @@ from . import (
     hebbian,
     independence,
     information,
+    play,
     predictive,
     slow_layers,
     slowness,
@@ -52,6 +53,7 @@ CLAIMS: dict[str, Callable[..., Iterator[Finding]]] = {
     "patch-language": futures.patch_language,
     "patch-futures": futures.patch_futures,
     "future-features": futures.future_features,
+    "q-learning": play.q_learning,
 }
 """Each takes its number of steps, and has a default."""
 
