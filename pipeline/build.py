@@ -81,8 +81,8 @@ def build(
 
 def pending_inputs(
     arguments: Iterable[str], out: Location, settings: BuildSettings, execution: Execution, options: InputOptions
-) -> Found:
-    """The inputs that `build` would read. This writes nothing."""
+) -> tuple[list[tasks.Job], int]:
+    """What `build` would read, and how many files it would pass over. This writes nothing."""
     store = open_store(out)
     commit.require_ours_or_empty(store)
     found = find_inputs(arguments, avoid=store.url, options=options)
@@ -90,8 +90,8 @@ def pending_inputs(
     require_unchanged(corpus.settings, asdict(settings), store.url)
     progress = Workspace(store, commit.work_folder(corpus)).progress()
     plan = BuildPlan(found, corpus.videos(), progress, execution, options.all_streams)
-    unread = {job.item for job in plan.to_mine()}
-    return found._replace(inputs=[item for item in plan.new if item.problem or item in unread])
+    unread = {job.item: job for job in plan.to_mine()}
+    return [unread.get(item, tasks.Job(item)) for item in plan.new if item.problem or item in unread], found.passed_over
 
 
 class _Generation(NamedTuple):
@@ -115,7 +115,7 @@ class _Build:
         self._corpus, self._found, self._settings, self._options = corpus, found, settings, options
         self._execution, self._stages = execution, stages
         self._workspace = Workspace(corpus.store, commit.work_folder(corpus))
-        self._denials: list[str] = []
+        self._denials: dict[Input, str] = {}
 
     def generation(self) -> _Generation:
         for attempt in range(ROUNDS):
@@ -154,7 +154,7 @@ class _Build:
             self._workspace.write_plan(len(plan.receipts) + len({job.item for job in jobs}))
             self._mine(plan, jobs)
         if len(self._denials) >= len(self._found.inputs):  # then the credentials are at fault, and no video is
-            raise StorageError(self._denials[0])
+            raise StorageError(next(iter(self._denials.values())))
         if orphans := plan.orphans():
             log.warning(
                 "%d video(s) mined before the stop, such as %s, are no longer among the inputs and are left out",
@@ -190,7 +190,8 @@ class _Build:
 
     def _set_aside(self, plan: BuildPlan, item: Input, outcome: tasks.Unread) -> None:
         plan.set_aside(item, outcome.reason)
-        self._denials += [outcome.reason] * outcome.denied
+        if outcome.denied:
+            self._denials[item] = outcome.reason
 
     def _require_inputs(self, plan: BuildPlan, progress: Progress) -> None:
         """A commit would throw away the work on inputs that are only away for now."""

@@ -15,12 +15,13 @@ from ..shards.base.errors import UnreadableError
 from ..shards.base.progress import Meter
 from ..shards.format.records import Video
 from .inputs.fetching import open_input
+from .inputs.growth import grown_from
 from .inputs.input import Input
 from .inputs.source import Source
 from .mine import Miner, Stretch
 from .settings import BuildSettings
 from .video.reading.container import UnreadableVideo
-from .workers.tasks import decoding
+from .workers.tasks import Job, decoding, stretch_of
 
 SAMPLE_VIDEOS = 16
 WINDOWS = 64
@@ -47,11 +48,17 @@ class _Trial(NamedTuple):
     """For each second that was skipped, if any was."""
     position: int
 
+    def rates(self, idle_cpu: float | None) -> np.ndarray:
+        """For each second. A still window is too short to be skipped, so it is charged what skipping costs."""
+        footage, cpu, *samples = self.totals / self.totals[0]
+        return np.array([footage, idle_cpu if self.still and idle_cpu is not None else cpu, *samples])
 
-def estimate(inputs: Sequence[Input], settings: BuildSettings, skip_idle: bool, meter: Meter) -> Estimate:
+
+def estimate(jobs: Sequence[Job], settings: BuildSettings, skip_idle: bool, meter: Meter) -> Estimate:
     """Videos are drawn in proportion to their size, so each draw stands for an equal share of the bytes."""
     cv2.setNumThreads(1)
-    by_size = sorted((item for item in inputs if item.size), key=lambda item: item.size)
+    earlier = {job.item: job.earlier for job in jobs}
+    by_size = sorted((item for item in earlier if item.size), key=lambda item: item.size)
     if len(by_size) <= SAMPLE_VIDEOS:
         weights = dict.fromkeys(by_size, 1.0)
     else:
@@ -63,7 +70,10 @@ def estimate(inputs: Sequence[Input], settings: BuildSettings, skip_idle: bool, 
     with meter("Sampling", len(weights)) as advance:
         for item, weight in weights.items():
             with contextlib.suppress(UnreadableVideo, UnreadableError, av.FFmpegError), open_input(item) as source:
-                total += weight * _Sampler(source, item, settings, skip_idle).whole(WINDOWS // len(weights))
+                before = grown_from(source, earlier[item])
+                if not (before and before.status == "removed"):
+                    sampler = _Sampler(source, item, settings, skip_idle)
+                    total += weight * sampler.whole(stretch_of(item, before), WINDOWS // len(weights))
             advance("")
     return Estimate(*(total / [3600, 3600, 1, 1, 1]).tolist())
 
@@ -72,8 +82,8 @@ class _Sampler:
     def __init__(self, source: Source, item: Input, settings: BuildSettings, skip_idle: bool) -> None:
         self._source, self._item, self._settings, self._skip_idle = source, item, settings, skip_idle
 
-    def whole(self, windows: int) -> np.ndarray:
-        start, end, _ = self._item.scope
+    def whole(self, stretch: Stretch, windows: int) -> np.ndarray:
+        start, end = stretch.start, stretch.end
         with decoding(self._source, self._item, self._settings) as decoder:
             seconds, window = decoder.demuxer.seconds, WINDOW_SECONDS * max(self._settings.track_seconds, 1)
         if seconds is None:
@@ -89,9 +99,7 @@ class _Sampler:
         still = [each for each, trial in zip(starts, trials) if trial.still and self._skip_idle]
         costs = (self._try(each, IDLE_TRIAL_SECONDS).idle_cpu for each in still[:: len(still) // 3 + 1])
         idle_cpu = next((cost for cost in costs if cost is not None), None)
-        rates = [trial.totals / trial.totals[0] for trial in trials if trial.totals[0]]
-        for rate, trial in zip(rates, (trial for trial in trials if trial.totals[0])):
-            rate[1] = idle_cpu if trial.still and idle_cpu is not None else rate[1]
+        rates = [trial.rates(idle_cpu) for trial in trials if trial.totals[0]]
         return length * np.mean(rates, axis=0) if rates else np.zeros(len(Estimate._fields))
 
     def _try(self, start: float, seconds: float) -> _Trial:
@@ -101,7 +109,7 @@ class _Sampler:
             beats.append((time.thread_time(), decoder.timeline.now, decoder.skipped_seconds))
 
         with decoding(self._source, self._item, self._settings, heartbeat) as decoder:
-            start = 0.0 if start and decoder.skim_to(start) else start
+            start = 0.0 if start and decoder.demuxer.seconds and decoder.skim_to(start) else start
             miner = Miner(decoder, "unhashed", self._settings, Stretch(start, start, start + seconds), self._skip_idle)
             size = 0
             for stream, sample in miner.samples():

@@ -1,19 +1,16 @@
 """Decide which inputs a build must read, and what row each one gets."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..shards.base.errors import UsageError
 from ..shards.base.text import storable
 from ..shards.columns import as_text
-from ..shards.format.records import MINED, RowKey, Video
-from ..shards.format.tables import video_records
-from ..shards.remove import Barrier
+from ..shards.format.records import MINED, Video
+from .history import History
 from .inputs.finding import Found
 from .inputs.input import Input
 from .settings import Execution
@@ -28,15 +25,11 @@ class BuildPlan:
         self, found: Found, catalog: pa.Table, progress: Progress, execution: Execution, all_streams: bool
     ) -> None:
         """`catalog` is what the corpus has committed, and `progress` what was done since."""
-        self._catalog, self._execution, self._all_streams = catalog, execution, all_streams
+        self.history, self._all_streams = History(catalog, found.inputs, execution), all_streams
         self._columns, self._files = dict(found.columns), dict(progress.files)
-        self._history: dict[RowKey, list[Video]] = defaultdict(list)
-        for row in self._rows("source", [item.source for item in found.inputs]):
-            self._history[row.key].append(row)
-        self._barrier = Barrier([]) if execution.readmit else Barrier.of(catalog)
         self._splits = dict(progress.splits)
         self._receipts, self._segments = (
-            {name: each for name, each in receipts.items() if not self._is_tried_again(each.row)}
+            {name: each for name, each in receipts.items() if not self.history.is_tried_again(each.row)}
             for receipts in (progress.receipts, progress.segments)
         )
         self.new: list[Input] = []
@@ -50,7 +43,7 @@ class BuildPlan:
     def to_identify(self) -> list[Input]:
         """Files that must be hashed before any is mined: only those of one size can be copies, or share their rows."""
         sizes = Counter(item.size for item in self._readable)
-        sizes.update(row.bytes for row in self._rows("bytes", list(sizes)) if row.status != "failed")
+        sizes.update(row.bytes for row in self.history.rows_with("bytes", list(sizes)) if row.status != "failed")
         sizes.update(row.bytes for row in self.orphans())  # an input may be one that has moved
         sizes.update(split.row.bytes for split in self._splits.values())
         unknown = {item.fingerprint: item for item in self._readable if sizes[item.size] > 1 and not self._file(item)}
@@ -66,6 +59,7 @@ class BuildPlan:
 
     def to_mine(self) -> list[Job]:
         """A job for each video or segment that is still unread, the largest first so that none is left to run alone."""
+        self._add_known_streams()
         jobs = [each for job in self._unfinished() for each in self._segments_of(job)]
         return sorted(
             (job for job in jobs if not job.split or job.segment_name not in self._segments),
@@ -108,54 +102,51 @@ class BuildPlan:
         originals, entries = self._committed(), []
         for item in self.new:
             row, receipt = self._row(item, originals)
-            same = (each for each in reversed(self._history[item.key]) if each.video in (row.video, row.continues))
+            same = (each for each in reversed(self.history.rows[item.key]) if each.video in (row.video, row.continues))
             entries.append((self._with_columns(replace(row, columns=next(same, row).columns), item), receipt))
-            entries += ((self._with_columns(each, item), None) for each in self._continued(row))
+            for earlier in self.history.continued(row):
+                _require_same_mask(item, earlier)
+                entries.append((self._with_columns(earlier, item), None))
         for item, row in self._recorded.items():
-            entries += ((self._with_columns(each, item), None) for each in (*self._continued(row), row))
-        return [(row, receipt) for row, receipt in entries if receipt or row not in self._history[row.key]]
+            entries += ((self._with_columns(each, item), None) for each in (*self.history.continued(row), row))
+        self.history.warn_of_overlaps([row for row, receipt in entries if receipt])
+        return [(row, receipt) for row, receipt in entries if receipt or row not in self.history.rows[row.key]]
 
     def _add(self, item: Input) -> None:
-        rows = self._history[item.key]
-        # A video may be deleted once it has been mined.
-        same = (row for row in reversed(rows) if (row.status != "failed" if item.problem else row.stamp == item.stamp))
-        if not any(row.status in MINED for row in rows):  # one that was removed unread is known by its name alone
-            same = chain((row for row in rows if row.status == "removed" and not row.video), same)
-        if (row := next(same, None)) and (item.problem or not self._is_tried_again(row)):
+        if row := self.history.recorded(item):
             _require_same_mask(item, row)
             self._recorded[item] = row
             self._add_streams(item, row)
-        else:
-            self.new.append(item)
-            self._readable |= {} if item.problem else {item: None}
+            return
+        self.new.append(item)
+        if not item.problem:
+            self._readable[item] = None
 
     def _add_streams(self, item: Input, row: Video) -> None:
-        for stream in range(1, row.streams) if self._all_streams and not (item.scope.stream or item.problem) else ():
-            other = item._replace(scope=item.scope._replace(stream=stream))
+        if item.scope.stream or item.problem or not self._all_streams:
+            return
+        for other in (item._replace(scope=item.scope._replace(stream=stream)) for stream in range(1, row.streams)):
             if all(other not in each for each in (self._recorded, self._readable, self._unread)):
                 self._columns[other] = self._columns.get(item, {})
                 self._add(other)
 
-    def _is_tried_again(self, row: Video) -> bool:
-        return {"failed": self._execution.retry_failed, "removed": self._execution.readmit}.get(row.status, False)
+    def _add_known_streams(self) -> None:
+        """How many a file has is known once its main stream has a row."""
+        rows = {video: receipt.row for video, receipt in self._receipts.items()} | self._committed()
+        for item in list(self._readable):
+            if row := rows.get(self._video(item) or ""):
+                self._add_streams(item, row)
 
     def _unfinished(self) -> list[Job]:
-        """One for each video that has no receipt. Of several copies, it is one that has grown, or else the first."""
+        """One for each video that has no receipt. Of several copies, it is one that has a mask, or has grown."""
         committed, jobs = self._committed(), {}
-        for item in list(self._readable):
-            video = self._video(item) or ""
-            if row := committed.get(video) or (video in self._receipts and self._receipts[video].row):
-                self._add_streams(item, row)
-        committed = self._committed()
-        for item in sorted(self._readable, key=lambda item: self._earlier(item) is None):
-            jobs.setdefault(self._video(item) or item, Job(item, self._file(item), self._earlier(item)))
-        for video, job in jobs.items():
-            if video in committed:
-                _require_same_mask(job.item, committed[video])
+        every = (Job(item, self._file(item), self.history.earlier(item)) for item in self._readable)
+        for job in sorted(every, key=lambda job: (not job.item.mask, not self.history.rows[job.item.key])):
+            jobs.setdefault(self._video(job.item) or job.item, job)
         return [
             job
             for video, job in jobs.items()
-            if not (video in committed or self._barring(job.item) or self._receipt(job.item))
+            if not (video in committed or self.history.barring(job.item, job.file_hash) or self._receipt(job.item))
         ]
 
     def _segments_of(self, job: Job) -> list[Job]:
@@ -184,7 +175,7 @@ class BuildPlan:
                 row, status="duplicate", reason=f"the same bytes as {original.source}", streams=original.streams
             )
             row = original if original.source == item.source else copy  # a file that was only touched
-        elif removed := self._barring(item):
+        elif removed := self.history.barring(item, row.file_hash):
             row = replace(row, status="removed", reason=removed.reason, middle_hash=removed.middle_hash)
         else:
             receipt = self._receipts[video]
@@ -204,22 +195,6 @@ class BuildPlan:
                 columns[name] = cell
         return replace(row, columns=columns)
 
-    def _continued(self, row: Video) -> Iterator[Video]:
-        """The rows of the file as it was before each time that it grew."""
-        before = {each.video: each for each in self._history[row.key]}
-        while row.continues and (earlier := before.pop(row.continues, None)):
-            yield (row := earlier)
-
-    def _earlier(self, item: Input) -> Video | None:
-        rows = (row for row in self._history[item.key] if row.status in (*MINED, "removed") and row.bytes < item.size)
-        latest = max(rows, key=lambda row: (row.bytes, row.from_seconds), default=None)
-        if latest and latest.status == "removed" and self._execution.readmit:
-            return None
-        return latest
-
-    def _barring(self, item: Input) -> Video | None:
-        return self._barrier.against(self._file(item), item.scope)
-
     def _file(self, item: Input) -> str | None:
         return self._files.get(item.fingerprint)
 
@@ -227,12 +202,7 @@ class BuildPlan:
         return (file_hash := self._file(item)) and item.scope.video(file_hash)
 
     def _committed(self) -> dict[str, Video]:
-        rows = self._rows("video", filter(None, map(self._video, self._readable)))
-        return {str(row.video): row for row in rows if row.status in MINED}
-
-    def _rows(self, column: str, values: Iterable[str] | Iterable[int]) -> list[Video]:
-        wanted = pa.array(list(values), self._catalog.schema.field(column).type)
-        return video_records(self._catalog.filter(pc.field(column).isin(wanted)))
+        return self.history.mined(map(self._video, self._readable))
 
 
 def _require_same_mask(item: Input, row: Video) -> None:
@@ -240,5 +210,6 @@ def _require_same_mask(item: Input, row: Video) -> None:
     if item.mask and row.status in MINED and row.mask_hash != item.mask_hash:
         raise UsageError(
             f"{row.source} was mined {'with another mask' if row.mask_hash else 'with no mask'}: to mask it with "
-            f"{item.mask.source}, `patchtrail remove` it and build with --readmit; or name only the new videos"
+            f"{item.mask.source}, `patchtrail remove` it and build with `--readmit {item.source}`; "
+            "or name only new videos"
         )

@@ -54,19 +54,29 @@ class Rewrite(NamedTuple):
     donors: tuple[Excerpt, ...]
 
 
-def remove(corpus: Corpus, rows: list[Video], execution: Execution, meter: Meter) -> Corpus:
-    """Any of `rows` may be removed already. What an earlier removal had still to delete is deleted too."""
+def remove(corpus: Corpus, rows: list[Video], execution: Execution, meter: Meter) -> None:
+    """Any of `rows` may be removed already."""
     corpus = commit.publish_commits(replace(corpus, store=corpus.store.patient()))
+    barrier, going = Barrier(rows), {row.video for row in rows if row.video}
+    Workspace(corpus.store, commit.work_folder(corpus)).keep_only(
+        lambda row: not (barrier.against(row.file_hash, row.scope) or row.continues in going)
+    )
     if rows := [row for row in rows if row.status != "removed"]:
         with contextlib.ExitStack() as stack:
             corpus = _commit(corpus, rows, Stages(corpus, execution, stack, meter))
-    videos = corpus.videos()
-    barrier, removed = Barrier.of(videos), set(videos.filter(pc.field("status") == "removed")["video"].to_pylist())
-    Workspace(corpus.store, commit.work_folder(corpus)).keep_only(
-        lambda row: not (barrier.against(row.file_hash, row.scope) or (row.continues and row.continues in removed))
-    )
-    corpus.store.delete(commit.leftovers(corpus, [entry.name for entry in corpus.store.entries()]))
-    return corpus
+    finish(corpus)
+
+
+def finish(corpus: Corpus) -> bool:
+    """Publish and delete what a removal that has committed left undone. Says whether there was any."""
+    latest = commit.with_later_commits(replace(corpus, store=corpus.store.patient()))
+    if not any(generation.removal for generation in latest.generations):
+        return False
+    left = commit.leftovers(latest, [entry.name for entry in latest.store.entries()])
+    if unpublished := len(latest.generations) > len(corpus.generations):
+        commit.publish_commits(replace(corpus, store=latest.store))
+    latest.store.delete(left)
+    return bool(left) or unpublished
 
 
 def _commit(corpus: Corpus, rows: list[Video], stages: Stages) -> Corpus:
@@ -127,9 +137,10 @@ def _donors(shard: Shard, own: Census, shards: list[tuple[Shard, Census]], posit
         if places and other != shard:
             found = True
             yield Excerpt(other, min(places), SAMPLES_AT_ONCE)
-    for other, theirs in shards if not found and own.staying == 1 else ():
-        if other != shard:
-            yield Excerpt(other, min(theirs.firsts.values()), SAMPLES_AT_ONCE)
+    if own.staying == 1 and not found:  # then its own video's other tracks are all that there is
+        yield from (
+            Excerpt(other, min(theirs.firsts.values()), SAMPLES_AT_ONCE) for other, theirs in shards if other != shard
+        )
 
 
 def _rewrite(workspace: Workspace, going: frozenset[str], job: Rewrite) -> Shard | None:

@@ -20,7 +20,8 @@ from .workers.receipts import Receipt
 
 SEGMENT_SECONDS = 120
 """Whole minutes, since the cap on triplets is for each of those."""
-SAME_TRACK_IOU = 0.5
+SAME_TRACK_IOU, SAME_TRACK_SECONDS = 0.5, 0.25
+"""Both segments start their tracks at the same times, unless the keyframe's first frames could not be decoded."""
 
 
 def is_long(decoder: Decoder, whole: Stretch, size: int) -> bool:
@@ -85,7 +86,8 @@ def _continued(earlier: Sequence[Sighting], later: Sequence[Sighting]) -> dict[i
     for ours in reversed(later):
         for theirs in earlier:
             same = (
-                theirs.time == ours.time and Square.around(*theirs.box).iou(Square.around(*ours.box)) >= SAME_TRACK_IOU
+                abs(theirs.time - ours.time) < SAME_TRACK_SECONDS
+                and Square.around(*theirs.box).iou(Square.around(*ours.box)) >= SAME_TRACK_IOU
             )
             if same and theirs.subject not in subjects.values():
                 subjects.setdefault(ours.subject, theirs.subject)

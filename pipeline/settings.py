@@ -64,7 +64,7 @@ class Execution:
     workers: int | None = None
     address: str | None = None
     retry_failed: bool = False
-    readmit: bool = False
+    readmit: str = ""
     max_failed: float = 0.5
 
     def __post_init__(self) -> None:

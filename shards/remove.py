@@ -15,7 +15,7 @@ from .format.tables import video_records
 from .storage import is_url
 from .storage.web import is_web, without_secrets
 
-REASON = "it was removed; `build --readmit` takes it back"
+REASON = "it was removed; `build --readmit SOURCE` takes it back"
 
 
 class Barrier:
@@ -65,13 +65,18 @@ def as_removed(row: Video) -> Video:
     return Video(row.source, "removed", reason=REASON, **{name: getattr(row, name) for name in kept.split()})
 
 
+def spellings_of(name: str) -> list[str]:
+    """The sources that a name may stand for, as a user types it."""
+    if is_url(name):
+        return [storable(without_secrets(name) if is_web(name) else name)]
+    return list(map(storable, (name, os.path.abspath(os.path.expanduser(name)), os.path.realpath(name))))
+
+
 def _named(videos: pa.Table, name: str) -> list[Video]:
-    spellings = [without_secrets(name) if is_web(name) else name]
-    if not is_url(name):
-        spellings += [os.path.abspath(os.path.expanduser(name)), os.path.realpath(name)]
-    if rows := _with(videos, "source", map(storable, spellings)) or _with(videos, "video", [storable(name)]):
+    spellings = spellings_of(name)
+    if rows := _with(videos, "source", spellings) or _with(videos, "video", [storable(name)]):
         return rows
-    ending = f"/{storable(spellings[0]).rpartition('/')[2]}"
+    ending = f"/{spellings[0].rpartition('/')[2]}"
     near = next((source for source in videos["source"].to_pylist() if source.endswith(ending)), None)
     cure = f"did you mean {near}?" if near else "give the `source` or the `video` of a row of videos.parquet"
     raise UsageError(f"the corpus has no video {spellings[0]}, so nothing was removed: {cure}")

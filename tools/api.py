@@ -15,6 +15,7 @@ from ..pipeline.settings import BuildSettings, Execution, InputOptions
 from ..shards.base.errors import PatchtrailError, UsageError
 from ..shards.storage import is_url, local_path, open_store
 from ..shards.storage.store import Location
+from ..shards.storage.web import is_web
 from ..train.settings import DecoderName, TrainSettings
 from . import text
 from .calls import CheckFailed, Result, Results, call
@@ -68,7 +69,7 @@ def build(
     workers: int | None = Execution.workers,
     address: str | None = Execution.address,
     retry_failed: bool = Execution.retry_failed,
-    readmit: bool = Execution.readmit,
+    readmit: Location = Execution.readmit,
     max_failed: float = Execution.max_failed,
 ) -> Result:
     """Mine videos into a corpus. Run it again to go on after a stop, or to add videos.
@@ -98,12 +99,14 @@ def build(
         workers: Videos read at once; by default one for each CPU. 0 does the work in this process, without Ray.
         address: Join this Ray cluster instead of starting one.
         retry_failed: Try again the videos that failed before.
-        readmit: Take back those of the inputs that `remove` took out.
+        readmit: Take back this input, or those in this folder, though `remove` took it out.
         max_failed: Fail, after committing, if more than this share of the videos failed.
 
     Returns:
         The corpus's summary, as `inspect` gives it; or, for a dry run, the inputs and the estimate.
     """
+    if is_web(str(ignore_mask)):
+        raise UsageError("a corpus remembers its --ignore-mask, and an address may hold a secret: download the mask")
     if ignore_mask and not is_url(ignore_mask):
         ignore_mask = "" if ignore_mask == "none" else str(local_path(ignore_mask).absolute())
     settings, options = _settings(BuildSettings, locals()), _settings(InputOptions, locals())
@@ -114,9 +117,9 @@ def build(
 
     names = _names(inputs, "videos, or folders or lists of them")
     if dry_run:
-        items, passed_over, *_ = pending_inputs(names, out, settings, execution, options)
-        listed = [{"source": item.source, "bytes": item.size, "problem": item.problem} for item in items]
-        facts = {"inputs": listed, "passed_over": passed_over, **estimate(items, settings, skip_idle, meter)._asdict()}
+        jobs, passed_over = pending_inputs(names, out, settings, execution, options)
+        listed = [{"source": item.source, "bytes": item.size, "problem": item.problem} for item, *_ in jobs]
+        facts = {"inputs": listed, "passed_over": passed_over, **estimate(jobs, settings, skip_idle, meter)._asdict()}
         return Result(facts, text.estimate_text(facts))
     outcome = build(names, out, settings, execution, meter, options)
     facts = Summary.of(outcome.corpus)

@@ -34,7 +34,13 @@ def remove(
 ) -> Result:
     corpus = Corpus.open(location)
     videos = with_later_commits(corpus).videos()
-    rows = choose_rows(videos, names, as_where(where))
+    finished = not dry_run and removing.finish(corpus)
+    try:
+        rows = choose_rows(videos, names, as_where(where))
+    except UsageError:
+        if not (finished and where):
+            raise
+        rows = []  # a removed row no longer has most of the values that it was chosen by
     going = [row for row in rows if row.status != "removed"]
     facts = {
         "corpus": corpus.store.url,
@@ -51,7 +57,7 @@ def remove(
     if going:
         print(preview, file=sys.stderr)
         _confirm(amount, yes)
-    removing.remove(corpus, rows, execution, meter)
+    removing.remove(Corpus.open(location) if finished else corpus, rows, execution, meter)
     return Result(
         facts, f"Removed {amount}. {BEYOND_REACH}" if going else "Those are removed already, and nothing is left."
     )

@@ -19,7 +19,7 @@ from ...shards.format.records import Scope
 from ...shards.storage import is_url, local_path, open_parent
 from ...shards.storage.bucket import BucketStore
 from ...shards.storage.disk import disk_stamp
-from ...shards.storage.web import find_on_web, is_web, without_secrets
+from ...shards.storage.web import find_on_web, is_web, told_apart, without_secrets
 from ..settings import InputOptions
 from ..video.pictures.mask import Mask
 from .frame_folders import frames_in, numbered_pictures
@@ -94,10 +94,11 @@ def find_inputs(
         raise UsageError(f"no videos in {named}{others}: give files or folders of .mp4, .mov, .mkv and the like")
     if len(search.denials) >= len(search.found):  # then the credentials are at fault, and no video is
         raise search.denials[0]
+    columns = dict(_each_once(search.found))
     with ThreadPoolExecutor(WEB_THREADS) as pool:
-        asked = [item for item, _ in search.found.values() if is_web(item.location)]
+        asked = [item for item in columns if is_web(item.location)]
         answers = dict(zip(asked, pool.map(_looked_up, asked)))
-    columns = {answers.get(item, item): cells for _, (item, cells) in sorted(search.found.items())}
+    columns = {answers.get(item, item): cells for item, cells in columns.items()}
     passed_over = len(search.passed_over - {item.location for item in columns})
     missing = frozenset(item.source for item in columns if item.problem)
     folders, globs = frozenset(search.folders), tuple(search.globs)
@@ -307,6 +308,16 @@ class _Search:
             else:
                 self.passed_over.add(url)
         return matched
+
+
+def _each_once(found: Mapping[tuple[str, Scope], tuple[Input, Columns]]) -> Iterable[tuple[Input, Columns]]:
+    """In order. One file under two signatures is one input."""
+    tagged, once = told_apart(location for location, _ in found if is_web(location)), {}
+    for _, (item, columns) in sorted(found.items()):
+        item = item._replace(location=tagged.get(item.location, item.location))
+        before, known = once.get(item.key, (item, {}))
+        once[item.key] = item._replace(mask=item.mask or before.mask), {**known, **columns}
+    return once.values()
 
 
 def _looked_up(item: Input) -> Input:

@@ -14,7 +14,8 @@ from ...shards.base.errors import UsageError
 from ...shards.base.times import as_seconds
 from ...shards.format.records import WHOLE, Scope
 from ...shards.format.tables import VIDEO_SCHEMA
-from .cells import typed
+from ...shards.storage.web import without_secrets
+from .cells import as_plain, typed
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
 PATH_COLUMNS = ("path", "filepath", "videopath", "url", "videourl", "uri", "source", "file", "filename", "video")
@@ -54,7 +55,7 @@ def _from_parquet(name: str, content: bytes) -> list[Entry]:
         paths = columns[_path_column(name, header)].cast(pa.large_string()).to_pylist()
     except (pa.ArrowException, OSError) as error:
         raise UsageError(f"{name} is not a Parquet file with a column of text: {error}") from None
-    columns = [each.dictionary_decode() if pa.types.is_dictionary(each.type) else each for each in columns]
+    columns = list(map(as_plain, columns))
     return _entries(name, header, paths, columns, [f"row {number + 1}" for number in range(len(table))])
 
 
@@ -71,7 +72,7 @@ def _from_csv(name: str, text: str, suffixes: tuple[str, ...]) -> list[Entry]:
     if headers:
         _, header, separator, number = max(headers, key=lambda each: each[0])
         return _from_rows(name, header, lines[number:], separator, number)
-    raise _no_column(name, [line.strip()[:80] for line in lines if line.strip()][:1])
+    raise _no_column(name, [without_secrets(line.strip())[:80] for line in lines if line.strip()][:1])
 
 
 def _from_rows(name: str, header: list[str], lines: list[str], separator: str, lines_above: int) -> list[Entry]:

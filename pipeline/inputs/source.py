@@ -14,14 +14,12 @@ import numpy as np
 import xxhash
 
 from ...shards.base.errors import StorageError, UnreadableError
-from ...shards.format.records import checksum
 from ...shards.storage.ranged_file import ReadRange, ranged_file
 
 BLOCK_BYTES = 256 << 10
 BLOCKS_HELD = 8
 LONGEST_RUN = 32
 """From a server, each read that goes on from the last takes twice as many blocks, up to this many."""
-MIDDLE_BYTES = 64 << 10
 CHANGED = "it changed while it was read; run the command again once it is still"
 
 
@@ -66,18 +64,6 @@ class Source:
             blocks = np.array([self._blocks[number] for number in range(self._count)], "<u8")
             self._known = Hashes(self._digest.hexdigest(), blocks.tobytes())
         return self._known
-
-    def middle_hash(self, size: int) -> str:
-        """Of the file as it was at that size. A recorder that appends may rewrite its header, but not its middle."""
-        with self.open() as file:
-            file.seek(size // 2)
-            return checksum(file.read(min(MIDDLE_BYTES, size // 4)))
-
-    def prefix_hash(self, size: int) -> str:
-        digest = xxhash.xxh3_128()
-        for start in range(0, size, BLOCK_BYTES):
-            digest.update(self._read(start, size))
-        return digest.hexdigest()
 
     def close(self) -> None:
         if self._spool:

@@ -31,9 +31,10 @@ THING_SHARE = 0.03
 """In a second, the smallest thing worth tracking adds over this share of a keyframe's bytes to the packets."""
 QUIET_SHARE = 0.35
 """An idle stream that spends more than this share may be at a constant rate, where a thing adds nothing."""
-NOISE_SHARE = 0.08
 SHORT_SECONDS = 2.55
-"""Such a stream's packets may vary by that share, and are believed only between keyframes that are this close."""
+"""Such a stream's packets are believed only between keyframes that are this close."""
+NOISE_SHARE = 0.15
+"""Noise alone makes a second's packets vary by up to this share of themselves."""
 CLOCK_SECONDS = 2.5
 CLOCK_ROWS, CLOCK_AREA = 0.15, 0.04
 """What keeps changing for that long with no track, within these shares of the picture, is a clock or the like."""
@@ -112,10 +113,9 @@ class Lookout:
         if not 0 < len(sizes) <= len(self._idle_bytes):
             return False
         keyframe, usual = group.arrivals[0].packet.size, np.median(self._idle_bytes)
+        believed = usual <= QUIET_SHARE * keyframe or group.seconds <= SHORT_SECONDS
         excess = (sizes - self._idle_bytes[: len(sizes)]).max()
-        if usual <= QUIET_SHARE * keyframe:
-            return bool(excess < THING_SHARE * keyframe)
-        return bool(group.seconds <= SHORT_SECONDS and excess < max(NOISE_SHARE * usual, THING_SHARE * keyframe))
+        return bool(believed and excess < max(THING_SHARE * keyframe, NOISE_SHARE * usual))
 
     def _all_still(self, arrivals: list[Arrival]) -> bool:
         """Whether these packets decode cleanly, and show the still picture throughout."""

@@ -11,10 +11,10 @@ import av
 import cv2
 
 from ...shards.base.errors import DeniedError, MissingFileError, PatchtrailError, StorageError, UnreadableError
-from ...shards.base.times import as_clock
 from ...shards.format.records import Video, checksum
 from .. import libraries, segments
 from ..inputs.fetching import open_input
+from ..inputs.growth import grown_from, middle_hash
 from ..inputs.input import Input
 from ..inputs.signal_logs import signals_beside
 from ..inputs.source import Source
@@ -36,8 +36,8 @@ class Job(NamedTuple):
 
     item: Input
     file_hash: str | None = None
-    earlier: Video | None = None
-    """The row of a smaller file that had this source, and which may since have grown."""
+    earlier: tuple[Video, ...] = ()
+    """The rows of smaller files that it may have grown from."""
     split: Split | None = None
     segment: int = 0
 
@@ -80,18 +80,17 @@ def mine(workspace: Workspace, job: Job, settings: BuildSettings, skip_idle: boo
     """Decode a video or a segment into parts; or split a video that is long. Only a fault of storage raises."""
     cv2.setNumThreads(1)
 
-    def decode(source: Source, watchdog: Watchdog) -> Receipt | Split:
+    def decode(source: Source, earlier: Video | None, watchdog: Watchdog) -> Receipt | Split:
         with decoding(source, job.item, settings, watchdog.heartbeat) as decoder:
             if job.split:
                 row, stretch = job.split.row, job.split.stretches[job.segment]
             else:
-                grew = _has_grown(source, job.earlier)
-                stretch = _stretch(job.item, job.earlier if grew else None)
+                stretch = stretch_of(job.item, earlier)
                 if source.has_ranges and segments.is_long(decoder, stretch, source.size):
                     stretches, seconds = segments.cut(decoder, stretch)
-                    return Split(replace(_row(source, job), seconds=seconds), tuple(stretches))
+                    return Split(replace(_row(source, job.item, earlier), seconds=seconds), tuple(stretches))
                 source.hashes(keep=True)
-                row = _row(source, job)
+                row = _row(source, job.item, earlier)
             with watchdog.paused():
                 signals = signals_beside(job.item)
             if signals.note and not job.segment:
@@ -101,14 +100,14 @@ def mine(workspace: Workspace, job: Job, settings: BuildSettings, skip_idle: boo
                 with watchdog.paused(), _blaming_storage():
                     parts.append(workspace.write_part(stream, samples))
             if stretch.start and not (row.continues or job.split or decoder.counted):
-                raise UnreadableVideo(f"it ends at {as_clock(decoder.timeline.end)}, before its start_seconds")
+                raise UnreadableVideo("it ends before its start_seconds")
             return Receipt(miner.row(row), tuple(parts), libraries.installed(), miner.signer.finish(), miner.findings)
 
-    def guarded(source: Source) -> Receipt | Split:
+    def guarded(source: Source, earlier: Video | None) -> Receipt | Split:
         try:
             with Watchdog(limits, lambda cause: workspace.write_crash_note(job.item, cause)) as watchdog:
                 source.waiting = watchdog.paused
-                return decode(source, watchdog)
+                return decode(source, earlier, watchdog)
         except PatchtrailError:
             raise
         except Exception as error:  # whatever one file provokes, the other thousands go on
@@ -121,7 +120,7 @@ def record_crash(workspace: Workspace, job: Job, crash: Crash) -> Outcome:
     """Record a video that keeps taking its worker down with it."""
     guess = "the decoder ran out of memory" if crash.out_of_memory else "the decoder crashed"
     cause = f"{workspace.read_crash_note(job.item) or guess} ({crash.attempts} attempts)"
-    return _recorded(workspace, job, lambda source: _failure(source, job, cause))
+    return _recorded(workspace, job, lambda source, _: _failure(source, job, cause))
 
 
 @contextlib.contextmanager
@@ -134,6 +133,15 @@ def decoding(
         open_decoder(file, source.suffix, settings.clip_step_seconds, heartbeat, reading) as decoder,
     ):
         yield decoder
+
+
+def stretch_of(item: Input, earlier: Video | None) -> Stretch:
+    """What was asked for, without what the file held before it grew."""
+    first, last, _ = item.scope
+    start = first
+    if earlier:  # its end is reckoned from the frame rate, and the next frame's stamp may have been rounded down
+        start = max(round(max(earlier.from_seconds, first) + earlier.seconds - 0.001, 6), first)
+    return Stretch(first=max(start - MEMORY_SECONDS, first), start=start, end=last, last=last)
 
 
 def bare_row(item: Input, file_hash: str | None = None) -> Video:
@@ -152,15 +160,16 @@ def bare_row(item: Input, file_hash: str | None = None) -> Video:
     )
 
 
-def _recorded(workspace: Workspace, job: Job, read: Callable[[Source], Receipt | Split]) -> Outcome:
-    item, earlier = job.item, job.earlier
+def _recorded(workspace: Workspace, job: Job, read: Callable[[Source, Video | None], Receipt | Split]) -> Outcome:
+    item = job.item
     known = workspace.read_hashes(item, job.file_hash) if job.file_hash else None
     try:
         with open_input(item, known) as source:
-            if earlier and earlier.status == "removed" and _has_grown(source, earlier):
-                outcome = Receipt(replace(_row(source, job), status="removed", reason=earlier.reason), (), {})
+            earlier = None if job.split else grown_from(source, job.earlier)
+            if earlier and earlier.status == "removed":
+                outcome = Receipt(replace(_row(source, item, earlier), status="removed", reason=earlier.reason), (), {})
             else:
-                outcome = read(source)
+                outcome = read(source, earlier)
             hashes = source.hashes()
             if job.split and hashes.file != job.file_hash:
                 raise UnreadableError("it changed between its segments; run the command again once it is still")
@@ -176,34 +185,15 @@ def _recorded(workspace: Workspace, job: Job, read: Callable[[Source], Receipt |
     return outcome
 
 
-def _row(source: Source, job: Job) -> Video:
+def _row(source: Source, item: Input, earlier: Video | None) -> Video:
     """All that is known of a video before it is mined."""
-    row = replace(
-        bare_row(job.item, source.hashes().file), bytes=job.item.size, middle_hash=source.middle_hash(source.size)
-    )
-    if job.earlier and _has_grown(source, job.earlier):
-        return replace(row, continues=job.earlier.video, from_seconds=_stretch(job.item, job.earlier).start)
-    return row
+    row = replace(bare_row(item, source.hashes().file), bytes=item.size, middle_hash=middle_hash(source, source.size))
+    return replace(row, continues=earlier.video, from_seconds=stretch_of(item, earlier).start) if earlier else row
 
 
 def _failure(source: Source, job: Job, cause: str) -> Receipt:
     row = replace(bare_row(job.item, source.hashes().file), reason=cause, bytes=job.item.size)
     return Receipt(row, (), libraries.installed())
-
-
-def _has_grown(source: Source, earlier: Video | None) -> bool:
-    if earlier is None or earlier.bytes >= source.size:
-        return False
-    if earlier.middle_hash:
-        return source.middle_hash(earlier.bytes) == earlier.middle_hash
-    return source.prefix_hash(earlier.bytes) == earlier.file_hash
-
-
-def _stretch(item: Input, earlier: Video | None) -> Stretch:
-    """What was asked for, without what the file held before it grew."""
-    start, end, _ = item.scope
-    reached = round(max(earlier.from_seconds, start) + earlier.seconds, 6) if earlier else start
-    return Stretch(max(reached - MEMORY_SECONDS, start), max(reached - 1e-3 * bool(earlier), start), end, end)
 
 
 @contextlib.contextmanager

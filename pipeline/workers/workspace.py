@@ -168,11 +168,12 @@ class Workspace:
         kept = [each for each in (*progress.receipts.values(), *progress.segments.values()) if wanted(each.row)]
         names = {self._part_name(part) for each in kept for part in each.parts}
         names |= {f"{self.folder}/segments/{job}.json" for job, each in progress.segments.items() if wanted(each.row)}
+        names |= {f"{self.folder}/split/{job}.json" for job, each in progress.splits.items() if wanted(each.row)}
         videos = tuple(f"-{each.row.video}.json" for each in kept)
         self.store.delete(
             name
             for name, _, _ in list(self.store.entries(self.folder))
-            if re.search("/(parts|mined|segments)/", name) and name not in names and not name.endswith(videos)
+            if re.search("/(parts|mined|segments|split)/", name) and name not in names and not name.endswith(videos)
         )
 
     def forget_failures(self) -> None:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..base.errors import DamagedError
+from ..columns import as_text
 from ..storage.store import Store
 from .records import DROPS, Shard, Video, checksum
 
@@ -121,7 +122,7 @@ def _as_type(cell: Any, kind: pa.DataType) -> Any:
         return None
     if cell.type == kind:
         return cell
-    return pa.scalar(str(cell.as_py())) if kind == pa.string() else cell.cast(kind, safe=False)
+    return pa.scalar(as_text(cell.as_py())) if kind == pa.string() else cell.cast(kind, safe=False)
 
 
 def video_records(table: pa.Table) -> list[Video]:

@@ -6,12 +6,15 @@ import re
 import ssl
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from email.message import Message
 from email.utils import parsedate_to_datetime
 from time import sleep, time
 from typing import IO, NamedTuple, TypeVar
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
+
+import xxhash
 
 from ..base.errors import UnreadableError
 from .ranged_file import STEP_BYTES
@@ -20,6 +23,10 @@ ATTEMPTS = 5
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 300
 TIMEOUT_SECONDS = 30
+SIGNING = re.compile(
+    r"sig|token|secret|expir|policy|key-?(pair-?)?id|credential|auth|^x-(amz|goog)-|^s[a-z]{1,4}$", re.I
+)
+"""The names, in a query, of what signs it."""
 
 Answer = TypeVar("Answer")
 
@@ -29,8 +36,23 @@ def is_web(location: str) -> bool:
 
 
 def without_secrets(url: str) -> str:
-    """Without any password, query or fragment."""
-    return re.sub(r"(?s)(?<=://)[^/?#]*@|[?#].*", "", url)
+    """Without any password, query or fragment, but with its tag."""
+    tag = re.search(r"#[0-9a-f]{8}$", url)
+    return re.sub(r"(?s)(?<=://)[^/?#]*@|[?#].*", "", url) + (tag[0] if tag else "")
+
+
+def told_apart(urls: Iterable[str]) -> dict[str, str]:
+    """Addresses that differ only in what their queries ask for, as with `?id=1`, each gain a tag: a hash of that."""
+    asked = {
+        url: sorted(pair for pair in parse_qsl(url.partition("?")[2]) if not SIGNING.search(pair[0])) for url in urls
+    }
+    kinds = Counter(public for public, _ in {(without_secrets(url), str(pairs)) for url, pairs in asked.items()})
+    return {
+        url: f"{url.partition('#')[0]}#{xxhash.xxh32_hexdigest(str(pairs).encode())}"
+        if kinds[without_secrets(url)] > 1
+        else url
+        for url, pairs in asked.items()
+    }
 
 
 class WebFile(NamedTuple):

@@ -5,7 +5,8 @@ from itertools import pairwise
 import cv2
 import pyarrow.parquet as pq
 import pytest
-from corpora import rows_of, samples_of
+from corpora import jpeg, rows_of, samples_of
+from PIL import Image
 from saving import save
 
 from patchtrail.tools.synthetic.idle import IdleScene, Visit
@@ -66,3 +67,42 @@ def test_another_recording_under_the_same_name_is_mined_whole(build, frames, vid
     for footage in (frames[:50], frames[::-1]):
         build(save(tmp_path / "latest.ts", footage, fps=20), *SMALL).ok()
     assert pq.read_table(tmp_path / "corpus/videos.parquet")["frames"].to_pylist() == [50, 180]
+
+
+@pytest.fixture
+def record(frames, tmp_path):
+    """Writes the first seconds of one recording, which has no clock and is 25 frames a second."""
+
+    def write(name, seconds, footage=frames):
+        (tmp_path / name).write_bytes(b"".join(map(jpeg, footage[: round(25 * seconds)])))
+        return tmp_path / name
+
+    return write
+
+
+def seconds_of(corpus):
+    return [round(each, 1) for each in pq.read_table(corpus / "videos.parquet")["seconds"].to_pylist()]
+
+
+def test_growth_is_known_though_the_name_was_used_before_or_has_changed(build, record, frames, tmp_path):
+    build(record("cur.mjpg", 3, frames[::-1]), *SMALL).ok()
+    for name, seconds in (("cur.mjpg", 2), ("cur.mjpg", 4), ("day.mjpg", 4)):
+        build(record(name, seconds)).ok()
+    assert "about 0.00 hours (0.0 minutes)" in build(record("day.mjpg", 6), "--dry-run").ok().out
+    build(tmp_path / "day.mjpg").ok()
+    assert seconds_of(tmp_path / "corpus") == [3, 2, 2, 0, 2]
+
+
+def test_a_removed_recording_stays_out_once_it_has_grown_and_is_renamed(build, record, tmp_path, patchtrail):
+    build(record("cur.mjpg", 2), *SMALL).ok()
+    patchtrail("remove", tmp_path / "corpus", tmp_path / "cur.mjpg", "--yes", "--workers", 0).ok()
+    (tmp_path / "l.csv").write_text(f"path,end_seconds\n{record('cur.mjpg', 3)},2\n{record('day.mjpg', 4)},")
+    assert "3 removed" in build(tmp_path / "l.csv").ok().out and not samples_of(tmp_path / "corpus")
+
+
+def test_a_grown_recording_cannot_be_masked_late_and_overlapping_rows_are_named(build, record, tmp_path):
+    build(record("cur.mjpg", 2), *SMALL).ok()
+    (tmp_path / "l.csv").write_text("path,start_seconds\ncur.mjpg,0.5")
+    assert "stored twice" in build(tmp_path / "l.csv").ok().err
+    Image.new("L", (2, 2), 255).save(tmp_path / "m.png")
+    build(record("cur.mjpg", 3), "--ignore-mask", tmp_path / "m.png").refused("no mask")

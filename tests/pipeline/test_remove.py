@@ -92,7 +92,8 @@ def test_it_stays_out_under_any_name_until_it_is_readmitted(remove, copy, videos
     build(videos, shutil.copy(videos / "1.mp4", tmp_path / "again.mp4"), tmp_path / "part.csv").ok()
     assert {rows_of(copy)[f"{name}.mp4"]["status"] for name in ("1", "twin", "again", "part")} == {"removed"}
     assert shard_bytes(copy) == left
-    build(videos / "1.mp4", "--readmit").ok()
+    build(videos, "--readmit", tmp_path / "twin.mp4").refused("none of the inputs")
+    build(videos, tmp_path / "part.csv", "--readmit", videos / "1.mp4").ok()
     assert rows_of(copy)["1.mp4"]["status"] == "ok" and len(samples_of(copy)) == triplets
     assert "Nothing new" in build(videos).ok().out
 
@@ -102,7 +103,7 @@ def test_a_failure_at_any_write_or_delete_leaves_a_whole_corpus_and_the_rerun_fi
 ):
     build(tiny, videos / "0.mp4", "--patch-size", 16, "--clip-size", 16, out="start").ok()
     clean = shutil.copytree(tmp_path / "start", tmp_path / "clean")
-    command = tiny / "1.mp4", "--yes", "--workers", 0
+    command = "--where", "width=320", "--yes", "--workers", 0
     patchtrail("remove", clean, *command).ok()
     for failing in count():
         calls, out = count(), shutil.copytree(tmp_path / "start", tmp_path / str(failing))
@@ -165,4 +166,4 @@ def test_a_video_that_was_never_read_stays_out_once_it_appears(remove, copy, tin
     build(tmp_path / "l.txt", "--max-failed", 1).ok(), remove(tmp_path / "late.mp4").ok()
     shutil.copy(tiny / "0.mp4", tmp_path / "late.mp4")
     assert "Nothing new" in build(tmp_path / "l.txt").ok().out
-    assert "5 ok" in build(tmp_path / "l.txt", "--readmit").ok().out
+    assert "5 ok" in build(tmp_path / "l.txt", "--readmit", tmp_path).ok().out

@@ -31,6 +31,7 @@ def frames():
         (["007", "8"], ",", ["007", "8"]),
         (["1.5", "2"], ",", [1.5, 2.0]),
         (["1,5", "2,125"], ";", [1.5, 2.125]),
+        (["1.1", "1.10"], ",", ["1.1", "1.10"]),
         (["1,234"], ";", ["1,234"]),
         (["TRUE", "false"], ",", [True, False]),
         (["2031-04-09"], ",", [date(2031, 4, 9)]),
@@ -149,3 +150,12 @@ def test_a_mask_is_remembered_and_one_that_comes_too_late_is_refused(build, tiny
         str(mask),
         None,
     ]
+
+
+def test_a_column_that_two_lists_type_differently_is_one_column(build, tiny, tmp_path, patchtrail):
+    when = pa.array([1_900_000_000_123_456_789], pa.timestamp("ns"))
+    pq.write_table(pa.table({"path": [f"{tiny}/0.mp4"], "night": [True], "when": when}), tmp_path / "a.parquet")
+    (tmp_path / "b.csv").write_text(f"path,night\n{tiny}/1.mp4,dusk")
+    build(tmp_path / "a.parquet").ok(), build(tmp_path / "b.csv").ok()
+    assert "Nothing new" in build(tmp_path / "a.parquet").ok().out
+    assert "1 video(s)" in patchtrail("remove", tmp_path / "corpus", "--where", "night=true", "--dry-run").ok().out

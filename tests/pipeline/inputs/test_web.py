@@ -85,3 +85,13 @@ def test_a_lasting_fault_is_a_failed_row_which_the_next_build_tries_again(build,
 def test_a_certificate_that_is_not_trusted_is_named(build, server, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     assert "SSL_CERT_FILE" in build(f"{server.url}/0.mp4", "--max-failed", 1).ok().out
+
+
+def test_addresses_that_ask_for_different_things_are_different_sources(build, server, tmp_path):
+    urls = "0.mp4?sig=hunter2", "0.mp4?sig=hunter3", "1.mp4?id=1&sig=hunter2", "1.mp4?id=2&sig=hunter2"
+    (tmp_path / "l.csv").write_text("path,n\n" + "".join(f"{server.url}/{url},{n}\n" for n, url in enumerate(urls)))
+    assert "2 ok, 0 partial, 1 duplicate" in build(tmp_path / "l.csv").ok().out
+    assert [row["n"] for row in rows_of(tmp_path / "corpus").values()] == [1, 2, 3]
+    (tmp_path / "l.csv").write_text(f"{server.url}/{urls[0]},gate")
+    for result in (build(tmp_path / "l.csv"), build(f"{server.url}/0.mp4", "--ignore-mask", f"{server.url}/m?hunter2")):
+        assert result.code == 2 and "hunter" not in result.err
