@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -55,9 +56,8 @@ class Layout:
             self.subjects = np.full(self.times.shape, NO_SUBJECT)
             self.boxes = np.dstack([0 * self.sizes, self.sizes])
         self.signals = np.full((len(table), len(pictures), len(signals)), np.nan, np.float32)
-        for row, stored in enumerate(
-            table["signals"].to_pylist() if "signals" in table.schema.names and signals else ()
-        ):
+        logs: list[Any] = table["signals"].to_pylist() if "signals" in table.schema.names else []
+        for row, stored in enumerate(logs):
             for name, values in stored or ():
                 self.signals[row, :, signals.index(name)] = np.array(values, float)
         self.rows = np.arange(len(table))
