@@ -155,7 +155,7 @@ def recipe(corpus: str, /, *, config: Path, probe: Path, work: Path, labelled: b
         work: Keeps the runs, so that the command can be stopped and run again.
         labelled: Train with the probe's training labels, and beside that on those labels alone.
     """
-    from .studies import study_recipe
+    from .recipe import study_recipe
 
     print(study_recipe(corpus, config, probe, work, labelled, seeds))
 
@@ -167,7 +167,7 @@ def controls(
     """Tracked pairs against two crops of one frame, and against a box that stays put.
 
     Args:
-        probe: A folder with `train` and `test`; give the flag once for each.
+        probe: A folder with `train` and `test`, or with tracks; give the flag once for each.
         work: Keeps the corpora and runs, so that the command can be stopped and run again.
         steps: Overrides the recipe's.
     """
@@ -216,18 +216,26 @@ def search(*, rows: int = 1_000_000) -> None:
 
 @app.command
 def objectives(
-    corpus: str, /, *names: str, probe: list[Path], work: Path, steps: int = 200, batch_size: int = 24
+    corpus: str,
+    /,
+    *names: str,
+    probe: list[Path],
+    work: Path,
+    steps: int = 200,
+    batch_size: int = 24,
+    download: str = "timm:resnet18.a1_in1k",
 ) -> None:
-    """Objectives side by side, with one encoder and one budget.
+    """Objectives side by side, with one encoder and one budget. The best five get three seeds.
 
     Args:
-        names: By default, those that train a whole encoder from the video alone.
-        probe: A folder with `train` and `test`; give the flag once for each.
+        names: By default, all that need no signals.
+        probe: A folder with `train` and `test`, or with tracks; give the flag once for each.
         work: Keeps the runs, so that the command can be stopped and run again.
+        download: The encoder to compare with, which also teaches `distill`. With "" there is neither.
     """
-    from .studies import study_objectives
+    from .objectives import compare_objectives
 
-    print(study_objectives(corpus, names, probe, work, steps, batch_size))
+    print(compare_objectives(corpus, names, probe, work, steps, batch_size, download))
 
 
 @app.command

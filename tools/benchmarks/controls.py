@@ -1,10 +1,10 @@
 """Does tracking earn its keep? Train on a corpus, and on two copies whose positives owe nothing to it."""
 
-import statistics
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from statistics import mean
 
 from ...pipeline.inputs.fetching import open_input
 from ...pipeline.inputs.input import Input
@@ -16,26 +16,28 @@ from ...shards.format.records import Sample
 from ...shards.format.tables import read_table, video_records
 from ...shards.format.writer import write_shard
 from ...shards.storage import open_store
+from ..evaluation import find_test
+from ..evaluation.marks import Coder, mark_mainly
+from ..terminal import meter
 from ..text import table
-from .studies import Trial, over_seeds, recipe_settings, run_trials, seeded
+from .trials import Trial, by_row, over_seeds, recipe_settings, seeded, train_all
 
 
 def study_controls(location: str, config: Path, probes: list[Path], work: Path, steps: int | None, seeds: int) -> str:
     corpus, settings = Corpus.open(location), recipe_settings(config)
-    settings = replace(settings, steps=steps or settings.steps)
+    settings, tests = replace(settings, steps=steps or settings.steps), [find_test(each, meter) for each in probes]
     corpora = {
         "tracked": location,
         "same frame": same_frame_copy(corpus, work / "same-frame"),
         "same box": with_positives(corpus, work / "same-box", lambda: untracked_positives(corpus)),
     }
-    trials = [trial for row, each in corpora.items() for trial in seeded(Trial(row, each, settings, probes), seeds)]
-    rows = run_trials(trials, work)
-    cells = [[row, *(over_seeds(each[probe.name] for each in runs) for probe in probes)] for row, runs in rows.items()]
+    trials = [trial for row, each in corpora.items() for trial in seeded(Trial(row, each, settings), seeds)]
+    coders = {name: Coder.of(each) for name, each in train_all(trials, work).items()}
+    marked = [mark_mainly(test, coders) for test in tests]
+    rows = {row: [[marks[name].score for name in names] for marks in marked] for row, names in by_row(trials).items()}
+    cells = [[row, *map(over_seeds, scores)] for row, scores in rows.items()]
     for control in ("same frame", "same box"):
-        pairs = list(zip(rows["tracked"], rows[control]))
-        gains = (
-            100 * statistics.mean(ours[probe.name] - theirs[probe.name] for ours, theirs in pairs) for probe in probes
-        )
+        gains = (100 * (mean(ours) - mean(theirs)) for ours, theirs in zip(rows["tracked"], rows[control]))
         cells.append([f"tracked minus {control}", *(f"{gain:+.1f} points" for gain in gains)])
     return table(["pairs", *(probe.name for probe in probes)], cells)
 

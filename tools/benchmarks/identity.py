@@ -6,40 +6,39 @@ from pathlib import Path
 from ...shards.corpus import Corpus
 from ...shards.format.tables import read_table
 from .. import api
+from ..evaluation import identity_test, mark_with_baselines
 from ..evaluation.sequences import find_sequences
+from ..terminal import meter
 from ..text import table
 from .controls import same_frame_copy
 from .crowds import CrowdScores
-from .studies import Scores, Trial, over_seeds, recipe_settings, run_trials, seeded
+from .trials import Trial, by_row, over_seeds, recipe_settings, seeded, train_all
 
 
 def study_identity(corpus: str, config: Path, marked: Path, test: Path, work: Path, rounds: int, seeds: int) -> str:
     """`marked` holds the corpus's own videos with their track files, which only judge its subjects."""
-    settings = recipe_settings(config)
+    settings, scoring = recipe_settings(config), identity_test(test, meter)
     corpora = {"tracked": corpus, "same frame": same_frame_copy(Corpus.open(corpus), work / "same-frame")}
-    trials = [
-        each
-        for row, source in corpora.items()
-        for each in seeded(Trial(row, source, settings, [test], "tracks"), seeds)
-    ]
-    rows: dict[str, list[Scores]] = run_trials(trials, work)
+    trials = [each for row, source in corpora.items() for each in seeded(Trial(row, source, settings), seeds)]
+    encoders, latest = train_all(trials, work), trials[:seeds]
     subjects = {"tracked": _subjects([corpus], marked)}
-    trials = trials[:seeds]
     for number in range(1, rounds + 1):  # each seed links with its own encoder
-        row = f"linked {number}"
-        for trial in trials:
-            api.link(work / trial.name, trial.corpus, out=work / f"corpus-{number}-{trial.settings.seed}", workers=0)
-        trials = [each._replace(row=row, corpus=str(work / f"corpus-{number}-{each.settings.seed}")) for each in trials]
-        rows |= run_trials(trials, work)
-        subjects[row] = _subjects([trial.corpus for trial in trials], marked)
-    rows |= {name: [each[name] for each in rows["tracked"]] for name in ("untrained", "pixels", "histograms")}
+        row, earlier = f"linked {number}", latest
+        latest = [Trial(row, str(work / f"corpus-{number}-{each.settings.seed}"), each.settings) for each in earlier]
+        for before, after in zip(earlier, latest):
+            api.link(work / before.name, before.corpus, out=after.corpus, workers=0)
+        encoders |= train_all(latest, work)
+        subjects[row], trials = _subjects([trial.corpus for trial in latest], marked), trials + latest
+    found, names = dict(zip(encoders, mark_with_baselines(list(encoders.values()), scoring))), by_row(trials)
+    rows = {row: [found[name]["trained"] for name in own] for row, own in names.items()}
+    rows |= {row: [found[name][row] for name in names["tracked"]] for row in ("untrained", "pixels", "histograms")}
     columns = ("median span", "subjects kept")
     return table(
         ["", "mAP", *columns],
         (
             [
                 row,
-                over_seeds(each["map"] for each in runs),
+                over_seeds(each["map"].score for each in runs),
                 *(subjects[row].cells()[name] if row in subjects else "" for name in columns),
             ]
             for row, runs in rows.items()

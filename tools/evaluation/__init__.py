@@ -1,6 +1,6 @@
 """Score encoders beside their baselines, on labelled pictures and videos or on marked tracks."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...train.runs.probe import Probe
 from ..calls import Result, Results
 from ..text import lines, table
 from .classes import ClassTest
-from .marks import CONFIDENCE, Coder, Marks, Test
+from .marks import CONFIDENCE, Coder, Marks, Test, main_marks
 
 Rows = dict[str, dict[str, Marks]]
 """By row, and then by measure."""
@@ -36,7 +36,7 @@ def probe_in(folder: Path) -> Probe:
     test = find_test(folder, silent)
 
     def probe(trained: Trained) -> dict[str, float]:
-        marks = test.mark({"": Coder(trained.preprocessing, trained.encoder.encode)})
+        marks = test.mark({"": Coder.of(trained)})
         return {measure: each.score for measure, each in marks[""].items()}
 
     return probe
@@ -64,7 +64,7 @@ def mark_with_baselines(encoders: Sequence[Trained], test: Test) -> list[Rows]:
 def _coders(trained: Trained, classes: bool) -> Iterator[tuple[str, Hashable, Coder]]:
     """Each with its row, and a key that is equal only for coders that give equal codes."""
     way, run = trained.preprocessing, trained.run
-    yield "trained", (trained.checksum, way), Coder(way, trained.encoder.encode)
+    yield "trained", (trained.checksum, way), Coder.of(trained)
     if classes and trained.classes:
         yield "trained", ("classifier", trained), Coder(way, trained.probabilities, tuple(trained.classes))
     if run and run.settings.init:
@@ -73,7 +73,7 @@ def _coders(trained: Trained, classes: bool) -> Iterator[tuple[str, Hashable, Co
             .at_size(run.settings.image_size)
             .at_size(way.image_size)
         )
-        yield "start", (start.checksum, start.preprocessing), Coder(start.preprocessing, start.encoder.encode)
+        yield "start", (start.checksum, start.preprocessing), Coder.of(start)
     architecture = trained.architecture
     layout = architecture.image_size if architecture.name.startswith("small") else None
     key = architecture.name, layout, trained.backbone.normalisation, run.settings.seed if run else 0, way
@@ -91,7 +91,7 @@ def _facts(name: str, rows: Rows) -> dict[str, Any]:
     facts = {"encoder": name, **scores.pop("trained"), **scores}
     facts["intervals"] = {measure: each.interval for measure, each in own.items()}
     facts |= {"queries": int(own["map"].possible.sum())} if "map" in own else {}
-    return facts | ({"verdict": _main(own).against(_main(rows["start"]))} if "start" in rows else {})
+    return facts | ({"verdict": main_marks(own).against(main_marks(rows["start"]))} if "start" in rows else {})
 
 
 def _text(names: list[str], found: list[Rows]) -> str:
@@ -116,12 +116,8 @@ def _cell(marks: Marks) -> str:
 
 
 def _verdict(name: str, rows: Rows) -> str:
-    after, before = _main(rows["trained"]), _main(rows["start"])
+    after, before = main_marks(rows["trained"]), main_marks(rows["start"])
     verdict = after.against(before)
     said = f"training {verdict}" if verdict in ("helped", "hurt") else f"the change {verdict}"
     gain, measure = 100 * (after.score - before.score), next(iter(rows["trained"]))
     return f"{name}: {said} ({gain:+.1f} points of {measure} over its start)."
-
-
-def _main(marks: Mapping[str, Marks]) -> Marks:
-    return next(iter(marks.values()))

@@ -29,9 +29,9 @@ Squares = dict[Preprocessing, torch.Tensor]
 
 
 class ClassTest:
-    def __init__(self, train: Path, test: Path, meter: Meter, probes: tuple[str, ...] = ("knn", "linear")) -> None:
+    def __init__(self, train: Path, test: Path, meter: Meter) -> None:
         self._folders = [ClassFolders.scan(folder, VIDEO_SUFFIXES) for folder in (train, test)]
-        self._meter, self._probes = meter, probes
+        self._meter = meter
         self._has_videos = any(_is_video(path) for folder in self._folders for path, _ in folder.files)
         known, asked = (set(folder.classes) for folder in self._folders)
         if not known & asked:
@@ -47,7 +47,7 @@ class ClassTest:
         encoders = {key: coder for key, coder in coders.items() if not coder.classes}
         with self._meter("Reading", sum(len(folder.files) for folder in self._folders)) as advance:
             train, test = (self._coded(*pair, advance) for pair in zip(self._folders, (encoders, coders)))
-        probes = {name: probe for name, probe in (("knn", knn), ("linear", linear)) if name in self._probes}
+        probes = {"knn": knn, "linear": linear}
         marks = {
             key: {name: Marks.of(probe(train[key], test[key])) for name, probe in probes.items()} for key in encoders
         }

@@ -1,12 +1,13 @@
 """How an encoder did on each item of a test, and how far its score can be trusted."""
 
-from collections.abc import Callable, Hashable, Mapping
-from typing import Literal, NamedTuple, Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import torch
 
 from ...train.data.pictures import Preprocessing
+from ...train.pretrained.trained import Trained
 
 DRAWS = 4000
 CONFIDENCE = 0.95
@@ -22,6 +23,10 @@ class Coder(NamedTuple):
     """From 8-bit pictures to their codes."""
     classes: tuple[str, ...] = ()
     """If there are any, it is a classifier, and its codes are their probabilities."""
+
+    @classmethod
+    def of(cls, trained: Trained) -> "Coder":
+        return cls(trained.preprocessing, trained.encoder.encode)
 
 
 class Marks(NamedTuple):
@@ -61,6 +66,14 @@ class Marks(NamedTuple):
 
 
 class Test(Protocol):
-    def mark(self, coders: Mapping[Hashable, Coder]) -> dict[Hashable, dict[str, Marks]]:
+    def mark(self, coders: Mapping[Any, Coder]) -> dict[Any, dict[str, Marks]]:
         """Each coder's marks by each measure, the main one first. The files are read once for all the coders."""
         ...
+
+
+def main_marks(marks: Mapping[str, Marks]) -> Marks:
+    return next(iter(marks.values()))
+
+
+def mark_mainly(test: Test, coders: Mapping[str, Coder]) -> dict[str, Marks]:
+    return {name: main_marks(marks) for name, marks in test.mark(coders).items()}

@@ -8,12 +8,11 @@ import torch
 from torch import nn
 
 from ....train.encoders.base import Encoder
-from ....train.objectives.parts.statistics import covariance, straightness
+from ....train.objectives.parts.statistics import covariance, slowness, straightness
 from ....train.objectives.slowness.slow_autoencoder import SlowAutoencoder
 from ....train.objectives.slowness.slow_features import SlowFeatures
 from ....train.objectives.slowness.straighten import Straighten
 from ...synthetic.gliding import render_gliding
-from ..studies import slowness
 from .trial import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 
 
@@ -64,7 +63,7 @@ def slow_autoencoder(steps: int = 600, **constants: Any) -> Iterator[Finding]:
         fitted = fit(SlowAutoencoder, images, steps, **weights)
         objective = fitted.objective
         hidden = objective.head(fitted.codes(unseen))
-        results.append((slowness(objective.pooled(hidden)), squared_error(objective.decoder(hidden), unseen)))
+        results.append((float(slowness(objective.pooled(hidden))), squared_error(objective.decoder(hidden), unseen)))
     change, error = np.divide(*results)
     text = f"pooled codes change {change:.2f} times as much as without the slowness term"
     yield Finding(f"{text}, at {error:.2f} times the error", change < 0.9 and error < 1.25)

@@ -10,6 +10,11 @@ def straightness(paths: torch.Tensor) -> torch.Tensor:
     return (directions[:, :-1] * directions[:, 1:]).sum(dim=2).mean()
 
 
+def slowness(paths: torch.Tensor) -> torch.Tensor:
+    """The mean squared step, over that between unrelated frames: 0 is still, and 1 is no coherence at all."""
+    return paths.diff(dim=1).square().mean() / (2 * paths.flatten(end_dim=1).var(dim=0).mean())
+
+
 def covariance(rows: torch.Tensor) -> torch.Tensor:
     """Of the last dimension, over all the others."""
     centred = rows.flatten(end_dim=-2) - rows.flatten(end_dim=-2).mean(dim=0)
