@@ -94,6 +94,12 @@ def normalised(pictures: torch.Tensor, by: Normalisation = IMAGENET) -> torch.Te
     return (pictures - mean).div_(std)
 
 
+def eight_bit(pictures: torch.Tensor, by: Normalisation) -> torch.Tensor:
+    """The inverse of `normalised`."""
+    mean, std = 255 * torch.tensor(by)[..., None, None]
+    return (pictures * std + mean).round().clamp(0, 255).byte()
+
+
 def renormalised(pictures: torch.Tensor, was: Normalisation, by: Normalisation) -> torch.Tensor:
     if was == by:
         return pictures

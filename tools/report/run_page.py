@@ -17,7 +17,8 @@ from ...train.runs import checkpoints
 from ...train.runs.config import Run
 from ...train.runs.metrics import read_metrics
 from .corpus_page import file_names
-from .sheets import grid, pictures_of, some_samples, strip
+from .predictions import predictions
+from .sheets import enlarged, pictures_of, some_samples, strip
 
 CHARTS = {
     "probe_knn": "Probe: accuracy by nearest neighbours",
@@ -30,7 +31,7 @@ CHARTS = {
 }
 CHART_POINTS = 250
 CANDIDATES, QUERIES, NEIGHBOURS = 400, 16, 6
-FILTERS, FILTER_COLUMNS, FILTER_PX = 64, 16, 64
+FILTERS = 64
 
 
 class Chart(NamedTuple):
@@ -43,11 +44,12 @@ class Chart(NamedTuple):
 
 
 def describe(run: Run, network: str) -> dict[str, Any]:
-    metrics, filters = read_metrics(run.folder), None
+    metrics, filters, predicted = read_metrics(run.folder), None, {}
     try:
         trained = open_encoder(run.folder, network)
         filters = _filters(trained)
-        neighbours, why_none = _neighbours(run, trained), "the corpus has whole samples from fewer than two videos"
+        predicted = predictions(run, trained, corpus := _corpus(run))
+        neighbours, why_none = _neighbours(corpus, trained), "the corpus has whole samples from fewer than two videos"
     except PatchtrailError as error:
         neighbours, why_none = [], str(error)
     return {
@@ -60,6 +62,7 @@ def describe(run: Run, network: str) -> dict[str, Any]:
         ],
         "best_step": best.step if (best := checkpoints.best(run.folder)) else None,
         "filters": filters,
+        "predicted": predicted,
         "neighbours": neighbours,
         "why_none": why_none,
     }
@@ -79,16 +82,17 @@ def _filters(trained: Trained) -> Image.Image | None:
     if (filters := first_filters(trained, FILTERS)) is None:
         return None
     levels = 127.5 * (1 + functional.normalize(filters.flatten(1), p=torch.inf).view(filters.shape))
-    tiles = (Image.fromarray(each) for each in levels.byte().movedim(1, 3).numpy())
-    tiles = [each.resize((FILTER_PX, FILTER_PX), Image.Resampling.NEAREST) for each in tiles]
-    return grid(tiles, min(len(tiles), FILTER_COLUMNS))
+    return enlarged(levels.byte().numpy())
 
 
-def _neighbours(run: Run, trained: Trained) -> list[dict[str, Any]]:
+def _corpus(run: Run) -> Corpus:
+    if corpus := run.origin.within(Corpus.open(run.corpus)):
+        return corpus
+    raise PatchtrailError(f"{run.corpus} is no longer the corpus that this run trained on")
+
+
+def _neighbours(corpus: Corpus, trained: Trained) -> list[dict[str, Any]]:
     """For a few stored pictures, the nearest from other videos."""
-    corpus = run.origin.within(Corpus.open(run.corpus))
-    if corpus is None:
-        raise PatchtrailError(f"{run.corpus} is no longer the corpus that this run trained on")
     samples = some_samples(corpus, "triplets", CANDIDATES) or some_samples(corpus, "clips", CANDIDATES)
     videos = np.array([sample.fields["video"] for sample in samples])
     if len(set(videos)) < 2:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
+import numpy as np
 from PIL import Image
 
 from ...shards.corpus import Corpus, read_samples
@@ -13,6 +14,7 @@ from ...shards.format.records import Sample, Stream
 SHARDS_SAMPLED = 4
 FEWEST_READ = 128
 GAP_PX = 2
+TILE_PX, TILE_COLUMNS = 64, 16
 
 
 def some_samples(corpus: Corpus, stream: Stream, count: int) -> list[Sample]:
@@ -44,6 +46,13 @@ def grid(pictures: Sequence[Image.Image], columns: int, gap: int = GAP_PX) -> Im
     for index, picture in enumerate(pictures):
         sheet.paste(picture, (index % columns * width, index // columns * height))
     return sheet
+
+
+def enlarged(pictures: np.ndarray) -> Image.Image:
+    """Tiny 8-bit pictures, channels first, in rows and with their pixels showing."""
+    tiles = map(Image.fromarray, np.moveaxis(pictures, 1, 3))
+    sharp = [each.resize((TILE_PX, TILE_PX), Image.Resampling.NEAREST) for each in tiles]
+    return grid(sharp, min(len(sharp), TILE_COLUMNS))
 
 
 def contact_sheet(corpus: Corpus, triplets: int = 24) -> Image.Image:

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from browser import AS_TEXT, HOSTILE, shown
 from runs import TINY
 
@@ -44,7 +45,18 @@ def test_a_run_page_has_its_charts_and_neighbours_and_outlives_its_corpus(corpus
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     dom, colours = shown(tmp_path / "r.html")
     assert f"<h1>{AS_TEXT}</h1>" in dom and dom.count("<polyline") == dom.count('class="query"') == 4 and colours > 5000
-    assert 'alt="filters"' in dom
+    assert 'alt="filters"' in dom and "Predicted" not in dom
     shutil.rmtree(copy)
     patchtrail("report", tmp_path / HOSTILE, "--out", tmp_path / "r.html").ok()
     assert "is not a corpus" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("objective", "drawn"),
+    [("lstm-autoencoder", "predicted frames"), ("rnn-rbm", "predicted frames"), ("patch-futures", "arrows on a frame")],
+)
+def test_a_run_page_shows_what_its_objective_foretells(corpus, tmp_path, patchtrail, objective, drawn):
+    patchtrail("train", corpus, "--out", tmp_path / "run", "--objective", objective, "--steps", 3, *TINY).ok()
+    patchtrail("report", tmp_path / "run", "--out", tmp_path / "r.html").ok()
+    dom, _ = shown(tmp_path / "r.html")
+    assert dom.count(f'alt="{drawn}"') >= 4 and dom.count("<h2>Predicted") == 1 and 'class="query"' in dom

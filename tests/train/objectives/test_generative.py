@@ -10,8 +10,10 @@ from runs import checkpoints, logged
 
 from patchtrail.train import Samples
 from patchtrail.train.encoders import make_encoder
+from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.objectives.one_layer.clusters import Clusters
 from patchtrail.train.objectives.one_layer.schedule import Schedule
+from patchtrail.train.objectives.parts.predictions import PredictsFrames, as_last_frame
 
 SEQUENCE_RBMS = ["conditional-rbm", "temporal-rbm", "recurrent-rbm", "rnn-rbm"]
 STATES = torch.tensor(list(product([0.0, 1.0], repeat=4)))
@@ -92,3 +94,25 @@ def test_hauslers_start_gives_way_to_contrastive_divergence(train, run, tmp_path
     train(*flags, objective="temporal-rbm").ok()
     train(*flags, "--set", "pretrain=autoencoder", "--out", tmp_path / "other", objective="temporal-rbm").ok()
     assert [one == other for one, other in zip(logged(run), logged(tmp_path / "other"))] == [False] * 2 + [True] * 4
+
+
+@pytest.mark.parametrize("name", [name for name in BUILT_IN if issubclass(find_objective(name), PredictsFrames)])
+def test_predicted_frames_depend_on_the_frames_before_and_not_on_themselves(name):
+    model = make(name, 12).eval().requires_grad_(False)
+    for each in model.modules():
+        if isinstance(each, Clusters):
+            each.means.normal_()
+    codes, pictures = torch.randn(9, model.views, 12), torch.randn(9, model.views, 3, 16, 16)
+    guesses = model.predicted_frames(codes, pictures)
+    given = model.views - guesses.shape[1]
+    assert guesses.shape == pictures[:, given:].shape
+    codes[:, given:], pictures[:, given:] = 0, 0
+    torch.testing.assert_close(model.predicted_frames(codes, pictures), guesses)
+    codes[:, given - 1] = 0
+    assert not torch.equal(model.predicted_frames(codes, pictures), guesses)
+
+
+def test_a_code_is_drawn_as_the_picture_that_has_it():
+    x, to_pixels = torch.randn(50, 3, 4), torch.randn(4, 12)
+    pictures, guess = (x @ to_pixels + 2).unflatten(2, (3, 2, 2)), torch.randn(50, 4)
+    torch.testing.assert_close(as_last_frame(guess, x, pictures).flatten(1), guess @ to_pixels + 2, atol=0.05, rtol=0)

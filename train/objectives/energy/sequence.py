@@ -9,6 +9,7 @@ from ..base import Samples
 from ..one_layer.base import OneLayer
 from ..one_layer.inputs import Whitening
 from ..parts.boltzmann import RBM
+from ..parts.predictions import as_last_frame
 
 Pretraining = Literal["none", "autoencoder"]
 PRETRAINING_SHARE = 0.3
@@ -37,6 +38,10 @@ class SequenceRBM(OneLayer):
     def predict(self, v: torch.Tensor) -> torch.Tensor:
         """Each frame, from those before it."""
         return self.given(self.context(v)).expected()
+
+    def predicted_frames(self, codes: torch.Tensor, pictures: torch.Tensor) -> torch.Tensor:
+        v = self.inputs(codes)
+        return as_last_frame(self.predict(v)[:, -1], v, pictures)
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         v, _ = self.prepare(codes, samples)

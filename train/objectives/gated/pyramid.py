@@ -8,6 +8,7 @@ from torch import nn
 from ..constants import Bounds
 from ..one_layer.base import OneLayer
 from ..one_layer.inputs import Whitening
+from ..parts.predictions import as_last_frame
 
 Order = Annotated[int, Bounds(1, 2)]
 UPPER_NOISE = 0.3
@@ -63,6 +64,10 @@ class GatedPyramid(OneLayer):
         m = self.mappings(x)
         coming = self.changes.ahead(m[:, -1], self.changes.mapping(m[:, -2], m[:, -1])) if self.changes else m[:, -1]
         return self.transformed(x[:, -1], coming)
+
+    def predicted_frames(self, codes: torch.Tensor, pictures: torch.Tensor) -> torch.Tensor:
+        x = self.inputs(codes)
+        return as_last_frame(self.predict(x[:, :-1]), x, pictures)
 
     def loss(self, x: torch.Tensor) -> torch.Tensor:
         loss = self.pair_loss(x[:, :-1], x[:, 1:])

@@ -83,6 +83,9 @@ class Linearize(Objective):
                 delta = delta.detach() - self.delta_step / 2**step * slope / (slope.norm(dim=1, keepdim=True) + 1e-3)
         return delta
 
+    def predicted_frames(self, codes: torch.Tensor, pictures: torch.Tensor) -> torch.Tensor:
+        return self.predict(self.pool(codes), codes.new_zeros(len(codes), len(self.correction)))[:, None]
+
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         phases, third = self.pool(codes), samples.pictures(PICTURE_PX)[:, 2]
         error = (self.predict(phases, self.infer_delta(phases, third)) - third).square().mean()

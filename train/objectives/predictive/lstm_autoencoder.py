@@ -41,5 +41,8 @@ class LSTMAutoencoder(Objective):
         foretold, _ = self.foreteller(codes.new_zeros(len(codes), self.future, 1), state)
         return self.decoder(torch.cat([recalled.flip(1), foretold], dim=1))
 
+    def predicted_frames(self, codes: torch.Tensor, pictures: torch.Tensor) -> torch.Tensor:
+        return self.draw(codes)[:, self.past :]
+
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         return (self.draw(codes) - samples.pictures(PICTURE_PX)).square().mean()

@@ -63,6 +63,10 @@ class PatchFutures(OneLayer):
         odds = (now @ _normalised(self.moves)) * room.gather(1, self.cells(self.destinations(boxes)))
         return odds / odds.sum(dim=1, keepdim=True)
 
+    def predicted_centres(self, codes: torch.Tensor, boxes: torch.Tensor) -> torch.Tensor:
+        likeliest = self.foresee(self.inputs(codes), boxes).argmax(dim=1)
+        return self.destinations(boxes)[torch.arange(len(boxes)), likeliest]
+
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         (x, step), boxes = self.prepare(codes, samples), samples.boxes.to(codes.dtype)
         self.clusters.observe(x.detach(), step)

@@ -53,6 +53,11 @@ class PatchLanguage(OneLayer):
     def surprise(self, logits: torch.Tensor, patches: torch.Tensor) -> torch.Tensor:
         return functional.cross_entropy(logits.mT, self.dictionary.nearest(patches))
 
+    def predicted_frames(self, codes: torch.Tensor, pictures: torch.Tensor) -> torch.Tensor:
+        words = self.logits(self.inputs(codes), self.dictionary.nearest(patches_of(pictures))).argmax(dim=2)
+        patches = self.dictionary.means[words].mT.unflatten(2, (CELLS, CELLS))
+        return functional.pixel_shuffle(patches, PATCH_PX)[:, None]
+
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         (x, step), patches = self.prepare(codes, samples), patches_of(samples.pictures(PICTURE_PX))
         self.dictionary.observe(patches, step)
