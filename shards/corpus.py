@@ -26,7 +26,7 @@ from .format.records import (
     track_members,
 )
 from .format.tables import SHARD_SCHEMA, SIGNATURE_SCHEMA, VIDEO_SCHEMA, join_video_tables, read_table, shard_records
-from .format.upgrade import upgrade_manifest, upgrade_triplet, upgrade_videos
+from .format.upgrade import upgrade_manifest, upgrade_triplet, upgrade_triplet_table, upgrade_videos
 from .storage import open_store, read_if_present
 from .storage.store import Location, Store
 
@@ -51,7 +51,7 @@ class Corpus:
         store = open_store(location)
         if corpus := cls.find(store):
             return corpus
-        if any(store.entries(f"{WORK}/0")) or any(store.entries("generations/0")):
+        if is_begun(store):
             raise UsageError(f"the build of {store.url} has not finished: run its `patchtrail build` again")
         raise UsageError(f"{store.url} is not a corpus (it has no {MANIFEST}): give the --out of a `patchtrail build`")
 
@@ -144,8 +144,17 @@ class Corpus:
         tables = [self.table(each.signatures_table) for each in self.live_generations if each.signatures_table]
         return pa.concat_tables([SIGNATURE_SCHEMA.empty_table(), *tables])
 
+    def triplet_table(self, shard: Shard) -> pa.Table:
+        """A row for each of its samples."""
+        return upgrade_triplet_table(read_table(self.store, shard.table_path, shard.table_checksum))[0]
+
     def table(self, name: str) -> pa.Table:
         return read_table(self.store, name, checksum_in(name))
+
+
+def is_begun(store: Store) -> bool:
+    """Whether a build has written here, finished or not."""
+    return any(any(store.entries(folder)) for folder in ("generations/0", f"{WORK}/0"))
 
 
 def checksum_in(name: str) -> str:

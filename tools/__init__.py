@@ -1,1 +1,1 @@
-"""The command line, and what only it needs: the demo, reports and benchmarks."""
+"""The Python calls, the command line, and the jobs that join the other three folders."""

@@ -1,4 +1,4 @@
-"""Every command as a Python call: `api.build(["videos"], out="corpus")`.
+"""The commands as Python calls: `api.build(["videos"], out="corpus")`.
 
 Arguments are positional, and flags are keywords. Each call returns what `--json` prints, as a dict or a list.
 A wrong call raises `UsageError`, work that fails raises `PatchtrailError`, and Ctrl-C raises `KeyboardInterrupt`.
@@ -293,6 +293,7 @@ def train(
     checkpoint_every: int = TrainSettings.checkpoint_every,
     decoder: DecoderName = TrainSettings.decoder,
     compile: bool = TrainSettings.compile,
+    network: str = "",
 ) -> Result:
     """Train an encoder on a corpus, alone or under torchrun. Run it again to go on after a stop.
 
@@ -305,8 +306,8 @@ def train(
         where: Train only on the videos that match, each as COLUMN=VALUE of videos.parquet; in Python, a dict of lists.
             Values for one column are alternatives, and all columns must match.
         balance: Draw each value of this column equally often, such as `camera` or `video`.
-        encoder: `small`, `small-grid`, `small-subject`, any timm model, or package.module:function. Weights start
-            random.
+        encoder: `small`, `small-grid`, `small-subject`, `pixels`, any timm model, or package.module:function.
+            Weights start random.
         init: Start from these weights: timm:NAME, an export or an earlier run. It sets the architecture.
         freeze: Train only heads and output layers, and leave the encoder's batch statistics alone.
         freeze_first: Leave this share of the encoder's layers, from its input on, as they start.
@@ -333,6 +334,7 @@ def train(
         checkpoint_every: Steps between checkpoints.
         decoder: What decodes the JPEGs. `auto` is DALI where it is installed.
         compile: Run the encoder through torch.compile.
+        network: package.module:function, if the teacher is a network of your own.
 
     Returns:
         The `run`'s folder, its `steps`, whether this call `trained` any, and the last line of its `metrics`.
@@ -345,7 +347,9 @@ def train(
     from ..train.runs.metrics import read_metrics
     from .evaluation import probe_in
 
-    run, trained, is_leader = train(corpus, out, settings, meter, probe_in(local_path(probe)) if probe else None)
+    run, trained, is_leader = train(
+        corpus, out, settings, meter, probe_in(local_path(probe)) if probe else None, network
+    )
     metrics = read_metrics(run.folder)
     facts = {"run": str(run.folder), "steps": steps, "trained": trained, "metrics": metrics[-1] if metrics else {}}
     ending = f"{run.folder} has {'' if trained else 'already '}finished its {steps} steps"

@@ -11,13 +11,11 @@ from ..shards.base.errors import UsageError
 from ..shards.base.settings import flag
 from ..shards.base.values import as_type
 from ..shards.storage import local_path, open_store
-from ..train.runs.upgrade import upgrade_config
+from ..train.runs.upgrade import NOT_SETTINGS, upgrade_config
+from ..train.settings import by_name
 
 Stored = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 """Given the settings that a user has named, `out` among them, gives those that stored files supply."""
-
-NOT_SETTINGS = ("origin", "output_layer", "corpus_moved_to", "inherited", "copies")
-"""What else a run's own config.toml holds."""
 
 
 def layered(given: dict[str, Any], hints: Mapping[str, Any], stored: Stored) -> dict[str, Any]:
@@ -26,7 +24,7 @@ def layered(given: dict[str, Any], hints: Mapping[str, Any], stored: Stored) -> 
     settings = from_file | given
     if "set" in from_file:  # the file's constants belong to the file's objective
         same_objective = from_file.get("objective") in (None, settings.get("objective"))
-        settings["set"] = (from_file["set"] if same_objective else {}) | given.get("set", {})
+        settings["set"] = by_name(from_file["set"] if same_objective else {}) | by_name(given.get("set") or {})
     return {**(stored(settings) if "out" in settings else {}), **settings}
 
 

@@ -28,7 +28,7 @@ from .objectives.constants import constants_of, resolve_constants
 from .pretrained import copies
 from .pretrained.trained import Trained
 from .runs.config import CONFIG, Origin, Run
-from .settings import TrainSettings
+from .settings import TrainSettings, by_name
 from .world import World
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Assembly(NamedTuple):
     """The encoders that the run must keep copies of."""
 
 
-def assemble(corpus: Corpus, out: Location, settings: TrainSettings, world: World) -> Assembly:
+def assemble(corpus: Corpus, out: Location, settings: TrainSettings, world: World, network: str = "") -> Assembly:
     stored, kind, folder = Run.find(out), find_objective(settings.objective), local_path(out).absolute()
     settings = _resolved(settings, kind, stored)
     if stored:
@@ -58,7 +58,7 @@ def assemble(corpus: Corpus, out: Location, settings: TrainSettings, world: Worl
     origin = _origin(corpus, labels, stored)
 
     teachers = [each.name for each in constants_of(kind).values() if each.hint is Trained]
-    sources = copies.open_sources(settings, teachers, stored)
+    sources = copies.open_sources(settings, teachers, stored, network)
     start = _start(sources[copies.START], settings) if settings.init else None
     encoder = _encoder(start, settings, world)
     objective = kind(
@@ -69,7 +69,8 @@ def assemble(corpus: Corpus, out: Location, settings: TrainSettings, world: Worl
             f"{settings.objective} takes clips, and has the views of a triplet: set `views` to a number of frames"
         )
     model = Model(encoder, objective, len(origin.classes), settings.objective_weight, world, settings.stay_close)
-    layer, place = objective.output_layer_name, Origin.of(corpus).corpus
+    layer = objective.output_layer_name if settings.objective_weight else ""  # or else it would never learn
+    place = Origin.of(corpus).corpus
     run = Run(
         folder,
         settings,
@@ -140,7 +141,7 @@ def _warn(run: Run, encoder: Encoder) -> None:
 def _resolved(settings: TrainSettings, objective: type[Objective], stored: Run | None) -> TrainSettings:
     earlier = stored.settings.set if stored and stored.settings.objective == settings.objective else {}
     constants = constants_of(objective)  # a user's own class may have lost some since
-    given = {name: value for name, value in earlier.items() if name in constants} | dict(settings.set)
+    given = {name: value for name, value in earlier.items() if name in constants} | by_name(settings.set)
     return replace(
         settings,
         set=resolve_constants(objective, settings.objective, given),

@@ -43,7 +43,7 @@ class Augment:
         require_within(self, min_crop=(0.01, 1), colour_jitter=(0, 0.95), grey_chance=(0, 1))
 
 
-PLAIN = Augment(min_crop=1, flip=False, colour_jitter=0, grey_chance=0)
+PLAIN = Augment(min_crop=1, flip=False, colour_jitter=0, grey_chance=0, shared=True)
 SAME_FOR_ALL_VIEWS = Augment(min_crop=0.5, shared=True)
 """For methods that depend on the motion between frames."""
 

@@ -33,16 +33,20 @@ class Outcome(NamedTuple):
 
 
 def train(
-    corpus: Location, out: Location, settings: TrainSettings, meter: Meter = silent, probe: Probe | None = None
+    corpus: Location,
+    out: Location,
+    settings: TrainSettings,
+    meter: Meter = silent,
+    probe: Probe | None = None,
+    network: str = "",
 ) -> Outcome:
-    """`probe` scores what `settings.probe` names."""
+    """`probe` scores what `settings.probe` names. `network` is a teacher's own code, which may be imported."""
     with join_world() as world, contextlib.ExitStack() as stack:
         stack.enter_context(torch.random.fork_rng([world.device] if world.device.type == "cuda" else []))
         with world.together():
             opened = Corpus.open(corpus)
-        trainer, sources = world.node_leaders_first(
-            partial(assemble, opened, out, settings, world)
-        )  # one download each
+        assembling = partial(assemble, opened, out, settings, world, network)
+        trainer, sources = world.node_leaders_first(assembling)  # so that each node downloads once
         run = trainer.run
         with world.together():
             loader = make_loader(corpus, trainer, world)  # it refuses a corpus that will not do, before any writing

@@ -11,6 +11,9 @@ from ..shards.base.text import storable
 
 DecoderName = Literal["auto", "dali", "torchvision"]
 
+SMALLEST_PX, LARGEST_PX = 16, 1024
+"""Of the pictures that an encoder sees."""
+
 FREE_TO_CHANGE = ("log_every", "checkpoint_every", "decoder", "compile", "labelled", "probe")
 """Settings that a run may go on under new values of. The labelled folder may move, but not change."""
 
@@ -50,7 +53,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         require_within(
             self,
-            image_size=(16, 1024),
+            image_size=(SMALLEST_PX, LARGEST_PX),
             batch_size=(2, 2**20),
             steps=(1, 10**10),
             seed=(0, 2**63 - 1),
@@ -70,3 +73,8 @@ class TrainSettings:
                 raise UsageError(f"{value} is not UTF-8, which a run cannot store: rename it, or give a link to it")
         if not (self.objective_weight or self.labelled):
             raise UsageError("--objective-weight 0 leaves nothing to learn from: raise it, or add --labelled")
+
+
+def by_name(constants: Mapping[str, Any]) -> dict[str, Any]:
+    """A constant may be spelt with hyphens, as a flag is."""
+    return {str(name).replace("-", "_"): value for name, value in constants.items()}

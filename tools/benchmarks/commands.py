@@ -114,7 +114,7 @@ def videos(*, few: int = 1000, many: int = 10_000) -> None:
 @app.command
 def catalog(*, videos: int = 1_000_000, shards: int = 100_000) -> None:
     """Time and memory to open a very large, synthetic catalog."""
-    from .scale import measure_catalog
+    from .catalog import measure_catalog
 
     with _scratch() as scratch:
         print(measure_catalog(videos, shards, Path(scratch)))

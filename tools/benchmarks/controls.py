@@ -13,7 +13,7 @@ from ...shards import commit
 from ...shards.base.errors import UsageError
 from ...shards.corpus import Corpus, read_samples
 from ...shards.format.records import Sample
-from ...shards.format.tables import read_table, video_records
+from ...shards.format.tables import video_records
 from ...shards.format.writer import write_shard
 from ...shards.storage import open_store
 from ..evaluation import find_test
@@ -72,7 +72,7 @@ def untracked_positives(corpus: Corpus) -> Callable[[Sample], bytes]:
     """Cut each anchor's box from its source video, at the positive's time."""
     wanted: dict[tuple[str, float], list[dict]] = defaultdict(list)
     for shard in corpus.shards_of("triplets"):
-        for row in read_table(corpus.store, shard.table_path, shard.table_checksum).to_pylist():
+        for row in corpus.triplet_table(shard).to_pylist():
             wanted[row["video"], row["times"][-1]].append(row)
     cut: dict[str, bytes] = {}
     for video in video_records(corpus.videos()):

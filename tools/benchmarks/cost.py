@@ -2,10 +2,8 @@
 
 import contextlib
 import itertools
-import resource
 import signal
 import statistics
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,8 +21,9 @@ from ...pipeline.settings import BuildSettings, Execution
 from ...pipeline.workers import cluster
 from ...pipeline.workers.executor import Crash
 from ...shards.summary import Summary
-from ..synthetic.video_file import write_video
+from ..synthetic.video_file import looped, write_video
 from ..text import table
+from .memory import peak_bytes
 
 STAGES = {
     "decode": ("decode", "container", "damage", "timeline", "interlace", "packets", "from_file"),
@@ -70,13 +69,6 @@ def measure_memory(video: Path, scratch: Path) -> str:
         ["seconds of 1080p", "peak MB", "CPU over the first"],
         ([f"{seconds:.0f}", f"{peak / 1e6:.0f}", f"{cpu / rows[0][2]:.1f}"] for seconds, peak, cpu in rows),
     )
-
-
-def peak_bytes() -> int:
-    """This process's own. On Linux, `getrusage` would count its parent's from before the exec."""
-    if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
 
 
 def _row(name: str, paths: list[str], scratch: Path, repeats: int) -> list[str]:
@@ -180,17 +172,3 @@ def _rescaled(video: Path, height: int, scratch: Path) -> Path:
                 yield frame.to_ndarray(width=height * 16 // 9, height=height, format="rgb24")
 
     return write_video(scratch / f"{height}.mp4", frames())
-
-
-def looped(source: Path, loops: int, path: Path) -> Path:
-    with av.open(str(path), "w") as output:
-        for loop in range(loops):
-            with av.open(str(source)) as container:
-                original = container.streams.video[0]
-                stream = output.streams.video[0] if loop else output.add_stream_from_template(original)
-                for packet in container.demux(original):
-                    if packet.pts is not None and packet.dts is not None:
-                        shift = loop * (original.duration or 0)
-                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
-                        output.mux(packet)
-    return path

@@ -46,7 +46,7 @@ def levels_apart(corpus: str, batch_size: int, device: str) -> float:
     return float((there - here).abs().mean(dim=(2, 3, 4)).max()) * 255 * max(STD)
 
 
-def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch: Path, compiled: bool = True) -> str:
+def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch: Path) -> str:
     """Steps a second with the real loader, over the same loop on one cached batch."""
     torch.backends.cudnn.benchmark = True
 
@@ -60,7 +60,7 @@ def measure_ceiling(corpus: str, settings: TrainSettings, world: World, scratch:
         return len(warm) / sum(1 / line["samples_per_second"] for line in warm)
 
     rows = []
-    for each in (settings, replace(settings, compile=True))[: 1 + compiled]:
+    for each in (settings, replace(settings, compile=True)):
         fed, ceiling = speed(each, cached=False), speed(each, cached=True)
         rows.append(
             ["--compile" if each.compile else "default", f"{fed:.0f}", f"{ceiling:.0f}", f"{fed / ceiling:.2f}"]

@@ -16,9 +16,9 @@ from ...shards.format.records import checksum
 from ...shards.storage import open_store
 from .. import api
 from ..synthetic.scenes import Scene
+from ..synthetic.video_file import looped
 from ..text import table
-from .cost import looped, peak_bytes
-from .scale import alone
+from .memory import alone, peak_bytes
 
 CLASSES = 10
 PARTS = 30_000

@@ -4,7 +4,6 @@ from collections import defaultdict
 from pathlib import Path
 
 from ...shards.corpus import Corpus
-from ...shards.format.tables import read_table
 from .. import api
 from ..evaluation import identity_test, mark_with_baselines
 from ..evaluation.sequences import find_sequences
@@ -51,7 +50,7 @@ def _subjects(corpora: list[str], marked: Path) -> CrowdScores:
     for corpus in map(Corpus.open, corpora):
         triplets = defaultdict(list)
         for shard in corpus.shards_of("triplets"):
-            for row in read_table(corpus.store, shard.table_path, shard.table_checksum).to_pylist():
+            for row in corpus.triplet_table(shard).to_pylist():
                 triplets[row["video"]].append(row)
         for row in corpus.videos().to_pylist():
             if sequence := sequences.get(Path(row["source"]).name):

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import av
-
 from ...pipeline.inputs.finding import find_inputs
 from .. import api
 from ..synthetic.idle import IdleScene, Visit
-from ..synthetic.video_file import write_video
+from ..synthetic.video_file import first_frame, looped, write_video
 from ..text import table
-from .cost import decode_only, looped, opencv_peer
+from .cost import decode_only, opencv_peer
 
 RATE = 25
 SCENE_SECONDS, LOOPS, DRY_RUN_LOOPS = 60, 2, 15
@@ -22,8 +20,7 @@ STREAMS = {"keyframes 2 s apart": (3.0, 2), "10 s apart": (3.0, 10), "10 s apart
 
 
 def measure_idle(background: Path, footage: Sequence[str], scratch: Path) -> str:
-    with av.open(str(background)) as container:
-        photo = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    photo = first_frame(background)
     api.build(background, out=scratch / "warm", workers=0)
     rows = []
     for number, (name, (noise, seconds)) in enumerate(STREAMS.items()):

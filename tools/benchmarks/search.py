@@ -11,8 +11,7 @@ from ...shards.storage.ranged_file import pieces
 from ..embed.job import GROUP_ROWS, table_writer
 from ..search.scan import nearest
 from ..text import table
-from .cost import peak_bytes
-from .scale import alone
+from .memory import alone, peak_bytes
 
 FEATURES = 512
 SUBJECT_ROWS = 8

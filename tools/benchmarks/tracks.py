@@ -17,6 +17,7 @@ from ...pipeline.settings import BuildSettings
 from ...pipeline.video.decode import open_decoder
 from ..evaluation.sequences import find_sequences
 from ..synthetic.scenes import Scene, iou
+from ..synthetic.video_file import first_frame
 from ..terminal import meter
 from ..text import table
 from .crowds import STRETCH_SECONDS, CrowdScores, crowd_table
@@ -65,7 +66,7 @@ def measure_tracks(
     footage: Path | None, tracking: Path | None, crowds: Sequence[Path], seed: int, scratch: Path
 ) -> str:
     videos = [item.location for item in find_inputs([str(footage)]).inputs] if footage else []
-    rendered = _rendered([_first_frame(video) for video in videos], seed, scratch)
+    rendered = _rendered([first_frame(video) for video in videos], seed, scratch)
     tables = [table(["rendered scenes", "true triplets", "coverage", "median IoU", "across a cut"], rendered)]
     if crowds:
         tables.append(crowd_table({folder.name: _crowd(folder) for folder in crowds}))
@@ -125,8 +126,3 @@ def _held_target(video: Path) -> Iterator[bool]:
         first, last = (iou(triplet["boxes"][end], targets[round(triplet["times"][end] * fps)]) for end in (0, -1))
         if first >= ON_TARGET_IOU:
             yield last >= first / 2
-
-
-def _first_frame(video: str) -> np.ndarray:
-    with av.open(video) as container:
-        return next(container.decode(video=0)).to_ndarray(format="rgb24")

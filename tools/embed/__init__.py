@@ -14,7 +14,7 @@ from ...pipeline.inputs.lists import LIST_SUFFIXES
 from ...shards.base.errors import UsageError
 from ...shards.base.progress import Meter
 from ...shards.base.text import storable
-from ...shards.corpus import Corpus
+from ...shards.corpus import Corpus, is_begun
 from ...shards.storage import open_store
 from ...shards.storage.store import Location
 from ...shards.storage.web import is_web
@@ -94,5 +94,4 @@ def _find(arguments: Sequence[str], preprocessing: Preprocessing, rate: float) -
 def _is_corpus(argument: str) -> bool:
     if is_web(argument) or PurePosixPath(argument).suffix.lower() in (*SUFFIXES, *LIST_SUFFIXES):
         return False
-    store = open_store(argument)
-    return any(any(store.entries(folder)) for folder in ("generations/0", "work/0/parts"))
+    return is_begun(open_store(argument))

@@ -10,8 +10,6 @@ from PIL import Image
 
 from ...shards.corpus import Corpus
 from ...shards.format.records import Shard
-from ...shards.format.tables import read_table
-from ...shards.format.upgrade import upgrade_triplet_table
 
 SHARDS_READ = 8
 """Only their tables, and the pictures that are shown. In a larger corpus a strip lacks the tracks in other shards."""
@@ -32,8 +30,7 @@ def subject_strips(corpus: Corpus, count: int) -> list[Strip]:
     """The videos take turns, each giving its longest subjects first."""
     shards, tracks = corpus.shards_of("triplets"), defaultdict(lambda: defaultdict(list))
     for shard in shards[:: -(-len(shards) // SHARDS_READ) or 1]:
-        table, _ = upgrade_triplet_table(read_table(corpus.store, shard.table_path, shard.table_checksum))
-        for row in table.select(["video", "subject", "times", "members"]).to_pylist():
+        for row in corpus.triplet_table(shard).select(["video", "subject", "times", "members"]).to_pylist():
             tracks[row["video"]][row["subject"]].append((shard, row))
     turns = zip_longest(*(sorted(subjects.values(), key=len, reverse=True) for subjects in tracks.values()))
     subjects = islice((subject for turn in turns for subject in turn if subject), count)

@@ -18,7 +18,6 @@ from ...pipeline.video.reading.container import UnreadableVideo
 from ...shards.base.errors import PatchtrailError, UsageError
 from ...shards.base.times import as_seconds
 from ...shards.corpus import Corpus, read_samples
-from ...shards.format.tables import read_table
 from ...shards.storage import is_url, local_path
 from ...train.data.pictures import cut_out, read_picture, square_inside
 from ..frames import frame_at
@@ -66,7 +65,7 @@ def _anchors(matches: Sequence[Match], corpus: Corpus) -> list[Image.Image | Non
     for shard in corpus.shards_of("triplets"):
         if len(found) == len(wanted):
             break
-        table = read_table(corpus.store, shard.table_path, shard.table_checksum).select(["video", "times", "boxes"])
+        table = corpus.triplet_table(shard).select(["video", "times", "boxes"])
         table = table.append_column("place", [list(range(len(table)))])
         for row in table.filter(pc.field("video").isin(videos)).to_pylist():
             if (place := wanted.get((row["video"], row["times"][0], *row["boxes"][0]))) is not None:

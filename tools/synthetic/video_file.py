@@ -9,7 +9,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.video.stream import VideoStream
 
-SOUND_RATE_HZ = 48_000
+FILE_SOUND_RATE_HZ = 48_000
 
 
 def write_video(
@@ -29,18 +29,37 @@ def write_video(
     with av.open(str(path), "w") as container:
         usual = {"preset": "veryfast", "threads": "1"} | ({} if crf is None else {"crf": str(crf)})
         video = container.add_stream(codec, fps, options=usual | options)
-        audio = None if sound is None else container.add_stream("aac", SOUND_RATE_HZ, layout="mono")
+        audio = None if sound is None else container.add_stream("aac", FILE_SOUND_RATE_HZ, layout="mono")
         assert isinstance(video, VideoStream)
         for index, picture in enumerate(frames):
             if index == 0:
                 video.height, video.width = picture.shape[:2]
             container.mux(video.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
             if isinstance(audio, AudioStream) and sound is not None:
-                start, stop = (frame * SOUND_RATE_HZ // fps for frame in (index, index + 1))
+                start, stop = (frame * FILE_SOUND_RATE_HZ // fps for frame in (index, index + 1))
                 piece = av.AudioFrame.from_ndarray(sound[None, start:stop].astype(np.float32), "fltp", "mono")
-                piece.sample_rate, piece.pts = SOUND_RATE_HZ, start
+                piece.sample_rate, piece.pts = FILE_SOUND_RATE_HZ, start
                 container.mux(audio.encode(piece))
         container.mux(video.encode(None))
         if isinstance(audio, AudioStream):
             container.mux(audio.encode(None))
     return path
+
+
+def looped(source: Path, loops: int, path: Path) -> Path:
+    with av.open(str(path), "w") as output:
+        for loop in range(loops):
+            with av.open(str(source)) as container:
+                original = container.streams.video[0]
+                stream = output.streams.video[0] if loop else output.add_stream_from_template(original)
+                for packet in container.demux(original):
+                    if packet.pts is not None and packet.dts is not None:
+                        shift = loop * (original.duration or 0)
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                        output.mux(packet)
+    return path
+
+
+def first_frame(video: Path | str) -> np.ndarray:
+    with av.open(str(video)) as container:
+        return next(container.decode(video=0)).to_ndarray(format="rgb24")

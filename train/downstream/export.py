@@ -6,15 +6,14 @@ from typing import Any
 from torch import nn
 
 from ...shards.base.errors import UsageError
-from ...shards.storage import open_store, read_if_present, stray_file
+from ...shards.storage import open_store, stray_file
 from ...shards.storage.store import Location
-from ..pretrained.from_folder import HEADS, PREPROCESSING, TIMM_CONFIG, WEIGHTS, as_file, files_of
+from ..pretrained.from_folder import HEADS, TIMM_CONFIG, WEIGHTS, as_file, files_of, is_export
 from ..pretrained.from_run import as_code
 from ..pretrained.trained import Trained
 from ..tensors import part_of
 from .graphs import as_onnx, as_program
 
-MARK = b'"exported_by": "patchtrail"'
 ONNX, CLASSIFIER = "encoder.onnx", "classifier.pt2"
 OPTIONAL = {TIMM_CONFIG, HEADS, ONNX, CLASSIFIER}
 
@@ -75,7 +74,7 @@ probabilities = torch.export.load("classifier.pt2").module()(pictures).softmax(d
 def export(trained: Trained, out: Location, onnx: bool = False) -> None:
     """An earlier export at `out` stays whole until every file of this one is stored."""
     store, size = open_store(out), trained.preprocessing.image_size
-    if (name := stray_file(store)) and MARK not in (read_if_present(store, PREPROCESSING) or b""):
+    if (name := stray_file(store)) and not is_export(store):
         raise UsageError(f"{store.url} holds {name} and is not an export: choose a new or empty --out")
     files = files_of(trained) | (
         {ONNX: as_onnx(trained.encoder.network, size, trained.backbone.timm_arguments == {})} if onnx else {}

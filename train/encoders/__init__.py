@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import torch
 
 from ..augment import MEAN, STD, Normalisation
+from ..settings import LARGEST_PX, SMALLEST_PX
 from .base import Encoder
 from .from_timm import timm_encoder
 from .own import is_own, own_encoder
@@ -24,7 +25,9 @@ class Architecture:
     std: list[float] = field(default_factory=lambda: list(STD))
 
     def __post_init__(self) -> None:
-        if not (len(self.mean) == len(self.std) == 3 and min(self.std) > 0 and 16 <= self.image_size <= 1024):
+        if not (
+            len(self.mean) == len(self.std) == 3 and min(self.std) > 0 and SMALLEST_PX <= self.image_size <= LARGEST_PX
+        ):
             raise ValueError("its size, mean or deviation is out of range")
 
     def make(self, seed: int) -> Encoder:

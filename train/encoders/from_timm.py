@@ -9,13 +9,16 @@ from ...shards.base.errors import UsageError
 from .base import Encoder
 from .small import LAYOUTS
 
+PREFIX = "timm:"
+"""Marks the name of published weights."""
+
 
 def timm_architecture(name: str) -> str:
     """`name` without the tag of its weights. Only listed names pass, since timm would fetch `hf-hub:...`."""
     import timm
 
     architecture = name.partition(".")[0]
-    if name.startswith("timm:"):
+    if name.startswith(PREFIX):
         raise UsageError(f"{name} names published weights: give it as --init")
     if ":" in name or not timm.is_model(architecture):
         near = difflib.get_close_matches(name, [*LAYOUTS, "small-subject", "pixels", *timm.list_models()], 3)

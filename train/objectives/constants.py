@@ -75,7 +75,6 @@ def constants_of(objective: type[Objective]) -> dict[str, Constant]:
 def resolve_constants(objective: type[Objective], name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """A value for every constant. `name` is the objective's, for messages."""
     constants = constants_of(objective)
-    given = {str(each).replace("-", "_"): value for each, value in given.items()}
     if unknown := [each for each in given if each not in constants]:
         choices = f"choose {', '.join(constants)}" if constants else "it has none, so leave --set out"
         raise UsageError(f"{name} has no constant {unknown[0]!r}: {choices}")

@@ -7,12 +7,12 @@ from typing import Any
 from ...shards.base.errors import UsageError
 from ...shards.storage import is_url, local_path, open_store
 from ...shards.storage.store import Location
-from ..encoders.from_timm import timm_architecture
+from ..encoders.from_timm import PREFIX, timm_architecture
 from ..encoders.own import is_own
 from ..runs.checkpoints import BEST
 from ..runs.config import Run
 from .from_folder import from_folder
-from .from_hub import PREFIX, from_hub
+from .from_hub import from_hub
 from .from_run import best_of, latest_of
 from .trained import Trained
 

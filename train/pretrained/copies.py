@@ -20,28 +20,29 @@ def copy_name(constant: str) -> str:
     return f"set-{constant}"
 
 
-def open_sources(settings: TrainSettings, constants: list[str], stored: Run | None) -> dict[str, Trained]:
-    """By the names of their copies. A name that `stored` holds is never opened anew: it may be a stranger's."""
+def open_sources(settings: TrainSettings, constants: list[str], stored: Run | None, network: str) -> dict[str, Trained]:
+    """By the names of their copies. A name that `stored` holds is never opened anew: it may be a stranger's.
+
+    `network` is a teacher's own code, if the user has named it.
+    """
 
     def names(settings: TrainSettings) -> dict[str, str]:
         return {START: settings.init} | {copy_name(each): settings.set.get(each, "") for each in constants}
 
-    return {
-        copy: open_copy(stored, copy, settings.encoder)
-        if stored and names(stored.settings)[copy] == name
-        else open_encoder(name, settings.encoder)
-        for copy, name in names(settings).items()
-        if name or copy != START
-    }
+    def source(copy: str, name: str) -> Trained:
+        trusted = network if network and copy != START else settings.encoder
+        held = stored and names(stored.settings)[copy] == name
+        return open_copy(stored, copy, trusted) if stored and held else open_encoder(name, trusted)
+
+    return {copy: source(copy, name) for copy, name in names(settings).items() if name or copy != START}
 
 
 def open_copy(run: Run, copy: str, network: str) -> Trained:
-    folder = run.folder / FOLDER / copy
+    folder, found = run.folder / FOLDER / copy, None
     with contextlib.suppress(UsageError):
-        if (found := from_folder(DiskStore(folder))) and (
-            found := replace(found, trusted=network)
-        ).checksum == run.copies.get(copy):
-            return found
+        found = from_folder(DiskStore(folder))
+    if found and (trained := replace(found, trusted=network)).checksum == run.copies.get(copy):
+        return trained
     raise UsageError(f"{folder} is missing or damaged: restore it, or train again in another --out")
 
 

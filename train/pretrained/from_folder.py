@@ -13,6 +13,7 @@ from ...shards.storage.store import Store
 from ..data.pictures import Preprocessing
 from ..encoders import Architecture
 from ..encoders.output_layer import OutputLayer
+from ..settings import LARGEST_PX, SMALLEST_PX
 from ..tensors import Tensors, copied
 from .trained import Trained
 
@@ -47,6 +48,10 @@ def files_of(trained: Trained) -> dict[str, bytes]:
     } | ({HEADS: as_file(trained.heads)} if trained.heads else {})
 
 
+def is_export(store: Store) -> bool:
+    return b'"exported_by": "patchtrail"' in (read_if_present(store, PREPROCESSING) or b"")
+
+
 def as_file(tensors: Tensors) -> bytes:
     return safetensors.torch.save(copied(tensors), {"format": "pt"})
 
@@ -63,7 +68,7 @@ def from_folder(store: Store) -> Trained | None:
         architecture = from_stored(Architecture, layout | {"mean": facts["mean"], "std": facts["std"]})
         layer = from_stored(OutputLayer, {"layers": facts["output_layer"]}) if facts["output_layer"] else None
         preprocessing = Preprocessing(facts["image_size"], bool(facts["monochrome"]))
-        if not is_a(facts["classes"], list[str]) or preprocessing.image_size not in range(16, 1025):
+        if not is_a(facts["classes"], list[str]) or preprocessing.image_size not in range(SMALLEST_PX, LARGEST_PX + 1):
             raise ValueError("its classes or its size are out of range")
     except UsageError:
         raise

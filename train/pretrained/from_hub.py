@@ -8,10 +8,8 @@ import torch
 from ...shards.base.errors import PatchtrailError, UsageError
 from ..data.pictures import Preprocessing
 from ..encoders import Architecture
-from ..encoders.from_timm import timm_architecture
+from ..encoders.from_timm import PREFIX, timm_architecture
 from .trained import Trained
-
-PREFIX = "timm:"
 
 
 def from_hub(name: str, may_download: bool) -> Trained:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from ...shards.base.errors import UsageError
 from ..data.pictures import Preprocessing
+from ..encoders.from_timm import PREFIX
 from ..runs import checkpoints
 from ..runs.checkpoints import BEST, Checkpoint
 from ..runs.config import CONFIG, Run
@@ -32,13 +33,14 @@ def best_of(run: Run) -> Trained:
 def from_checkpoint(run: Run, checkpoint: Checkpoint, name: str) -> Trained:
     settings = run.settings
     try:
-        layer, heads = run.output_layer.stored_apart(checkpoint.tensors) if run.output_layer else (None, {})
+        learnt = run.output_layer if checkpoint.step else None  # before the first step, the encoder is its start
+        layer, heads = learnt.stored_apart(checkpoint.tensors) if learnt else (None, {})
         if len(checkpoint.tensors.get("classifier.bias", ())) != len(run.origin.classes):
             raise ValueError
     except (RuntimeError, KeyError, TypeError, ValueError) as error:
         raise UsageError(f"{run.folder / CONFIG} does not describe the run's checkpoint: restore it") from error
     heads |= {f"classifier.{name}": value for name, value in checkpoint.part("classifier").items()}
-    start = as_code(settings.init) if settings.init.startswith("timm:") else "an earlier encoder"
+    start = as_code(settings.init) if settings.init.startswith(PREFIX) else "an earlier encoder"
     history = (
         f"patchtrail trained it from {start if settings.init else 'random weights'} with the "
         f"{as_code(settings.objective)} objective, for {checkpoint.step} steps of {settings.batch_size} samples."

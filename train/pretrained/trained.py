@@ -17,6 +17,7 @@ from ..encoders.base import Encoder
 from ..encoders.output_layer import OutputLayer
 from ..encoders.own import is_own
 from ..runs.config import Run
+from ..settings import LARGEST_PX, SMALLEST_PX
 from ..tensors import Tensors, digest_of, part_of
 
 
@@ -62,7 +63,7 @@ class Trained:
         if is_own(name) and name != self.trusted:
             raise UsageError(
                 f"{self.name} is made by the code {name}, which is imported only if you name it: "
-                f"if you trust it, add --network {name} (for train, --encoder)"
+                f"if you trust it, add --network {name} (to train it further, --encoder)"
             )
         with torch.random.fork_rng([]):
             encoder = self.architecture.make(self.run.settings.seed if self.run else 0)
@@ -92,8 +93,8 @@ class Trained:
         """For pictures of another size. A network that is built for one, as a ViT is, has its positions resampled."""
         if image_size in (None, self.preprocessing.image_size):
             return self
-        if not 16 <= image_size <= 1024:
-            raise UsageError(f"--image-size is {image_size}: choose a value from 16 to 1024")
+        if not SMALLEST_PX <= image_size <= LARGEST_PX:
+            raise UsageError(f"--image-size is {image_size}: choose a value from {SMALLEST_PX} to {LARGEST_PX}")
         resized, backbone = (
             replace(self, preprocessing=self.preprocessing._replace(image_size=image_size)),
             self.fresh_backbone(),

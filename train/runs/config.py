@@ -70,12 +70,6 @@ class Run:
     """The checksum of each encoder that it holds a copy of, by the copy's name."""
 
     @classmethod
-    def open(cls, location: Location) -> Self:
-        if run := cls.find(location):
-            return run
-        raise UsageError(f"{location} is not a run (it has no {CONFIG}): give the --out of a `patchtrail train`")
-
-    @classmethod
     def find(cls, location: Location) -> Self | None:
         if is_url(location):
             raise UsageError("a run is a folder, not a URL: put it on a disk or a shared volume")

@@ -8,6 +8,8 @@ from typing import Any
 from ...shards.base.settings import require_readable_format
 
 FORMAT = 2
+NOT_SETTINGS = ("origin", "output_layer", "corpus_moved_to", "inherited", "copies")
+"""What a run's config holds beside its settings."""
 
 FORMAT_1_SETTINGS = {
     "sync_batch_norm": False,

@@ -19,6 +19,7 @@ from patchtrail.train.encoders.base import Encoder
 from patchtrail.train.encoders.output_layer import OutputLayer
 from patchtrail.train.objectives import BUILT_IN, find_objective
 from patchtrail.train.objectives.constants import resolve_constants
+from patchtrail.train.pretrained import open_encoder
 from patchtrail.train.runs.upgrade import FORMAT_1_CONSTANTS
 
 OFF = {"far": False, "skip_own_subject": False}
@@ -157,3 +158,15 @@ def test_every_kind_of_output_layer_is_made_again_from_its_description():
     tensors = {f"objective.{name}": each for name, each in objective.state_dict().items()}
     made = OutputLayer.of(objective, "mine", 4).appended_to(Encoder(nn.Identity(), 4, None), tensors)
     assert made.features == 3 and torch.equal(made.network(codes), layer.eval()(codes))
+
+
+def test_a_run_on_labels_alone_keeps_no_output_layer(train, run, labelled):
+    train("--objective", "sfa", "--labelled", labelled / "train", "--objective-weight", 0, steps=1).ok()
+    assert open_encoder(run).encoder.features == 768
+
+
+def test_a_constant_spelt_two_ways_resumes(train, run, tmp_path):
+    (tmp_path / "c.toml").write_text("[set]\nhard-negatives = 1")
+    for _ in range(2):
+        train("--objective", "wang-gupta", "--config", tmp_path / "c.toml", "--set", "hard_negatives=3", steps=1).ok()
+    assert "hard_negatives = 3" in (run / "config.toml").read_text()

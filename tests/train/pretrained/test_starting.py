@@ -242,3 +242,11 @@ def test_the_recipe_runs_on_two_ranks_with_a_probe_as_on_one(download, patchtrai
     lines = [json.loads(line) for line in (tmp_path / "two/metrics.jsonl").read_text().splitlines()]
     assert [line["loss"] for line in lines[1:]] == pytest.approx(logged(tmp_path / "one"), rel=2e-2)
     assert ["probe_knn" in line for line in lines] == [True, False, True]
+
+
+def test_a_network_of_your_own_teaches_only_when_it_is_named(train, tmp_path):
+    train("--encoder", "own_network:make", steps=1).ok()
+    student = "--objective", "distill", "--set", f"teacher={tmp_path}/run", "--out", tmp_path / "student"
+    for _ in range(2):  # from the run, and then from the student's copy of it
+        train(*student).refused("--network own_network:make")
+        train(*student, "--network", "own_network:make").ok()

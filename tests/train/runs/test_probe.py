@@ -56,3 +56,11 @@ def test_the_best_checkpoint_outlives_later_ones_and_a_stop(train, run, labelled
 def test_only_a_probed_run_has_a_best(train, run, patchtrail, tmp_path):
     train(steps=1).ok()
     patchtrail("export", run / "best", "--out", tmp_path / "export").refused("--probe")
+
+
+def test_the_first_probe_is_of_the_start_without_the_unlearnt_layer(train, run, labelled, tmp_path, monkeypatch):
+    train(steps=1).ok()
+    seen = []
+    monkeypatch.setattr("patchtrail.tools.evaluation.probe_in", lambda _: lambda each: seen.append(each) or {"knn": 1})
+    train("--objective", "sfa", "--init", run, "--probe", labelled, "--out", tmp_path / "layered", steps=1).ok()
+    assert seen[0].checksum == open_encoder(run).checksum and seen[1].encoder.features == 16

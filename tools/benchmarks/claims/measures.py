@@ -1,6 +1,9 @@
 """How well some outputs agree with the truth. Outputs are [clips, frames, units]."""
 
 import numpy as np
+import torch
+
+from ....train.downstream import probes
 
 
 def correlations(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -56,3 +59,9 @@ def _standardised(units: np.ndarray) -> np.ndarray:
     rows = units.reshape(-1, units.shape[-1])
     rows = rows - rows.mean(axis=0)
     return rows / (np.linalg.norm(rows, axis=0) + 1e-12)
+
+
+def linearly_read(codes: torch.Tensor, classes: np.ndarray) -> float:
+    """A linear probe learns from one half, and is scored on the other."""
+    halves = zip(codes.chunk(2), np.split(classes, 2))
+    return float(probes.linear(*(probes.LabelledCodes(part, list(map(str, names))) for part, names in halves)).mean())

@@ -25,7 +25,7 @@ RATE, GAMES, UNSEEN_GAMES = 10, 200, 500
 CLIPS = BuildSettings(triplets_per_minute=0, clip_frames=2, clip_every_seconds=0.1)
 
 
-def q_learning(steps: int = 800, seed: int = 0) -> Iterator[Finding]:
+def catch(steps: int = 800, seed: int = 0) -> Iterator[Finding]:
     rng = np.random.default_rng(seed)
     frames, signals = random_play(rng, GAMES)
     shuffled = signals | {"reward": rng.permutation(signals["reward"])}

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ....train.downstream import probes
 from ....train.objectives.predictive.linearize import Linearize
 from ....train.objectives.predictive.lstm_autoencoder import LSTMAutoencoder
 from ...synthetic.gliding import render_gliding
+from .measures import linearly_read
 from .trial import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 
 
 def linearize(steps: int = 1500) -> Iterator[Finding]:
-    def errors(most_skip: int) -> tuple[float, float, float, list[probes.LabelledCodes]]:
-        """Of copying the last frame, of predicting with no latent, and with it; and two halves of the latents."""
+    def errors(most_skip: int) -> tuple[float, float, float, float]:
+        """Of copying the last frame, of predicting with no latent, and with it; and how well it tells the skip."""
         clips = render_gliding(TRAINING_CLIPS, 3, 0, most_skip, kinds=2)
         unseen = render_gliding(2 * UNSEEN_CLIPS, 3, 1, most_skip, kinds=2)
         fitted, images = fit(Linearize, as_images(clips.pictures), steps), as_images(unseen.pictures)
@@ -21,16 +19,14 @@ def linearize(steps: int = 1500) -> Iterator[Finding]:
         delta = fitted.objective.infer_delta(phases, images[:, 2])
         guesses = images[:, 1], *(fitted.objective.predict(phases, each) for each in (0 * delta, delta))
         copied, blind, guided = (squared_error(guess, images[:, 2]) for guess in guesses)
-        halves = zip(delta.chunk(2), np.split(unseen.skips, 2))
-        return copied, blind, guided, [probes.LabelledCodes(part, list(map(str, skips))) for part, skips in halves]
+        return copied, blind, guided, linearly_read(delta, unseen.skips) if most_skip else 1.0
 
     copied, blind, _, _ = errors(most_skip=0)
     text = f"with no latent, the next frame's error is {blind / copied:.2f} of copying the last one's"
     yield Finding(text, blind < copied)
-    _, blind, guided, halves = errors(most_skip=2)
+    _, blind, guided, read = errors(most_skip=2)
     text = f"with 0, 1 or 2 frames skipped, the latent cuts the error to {guided / blind:.2f} of what it was"
     yield Finding(text, guided < 0.9 * blind)
-    read = probes.linear(*halves).mean()
     yield Finding(f"a linear probe reads the skip from the latent {read:.0%} of the time (chance is 33%)", read > 2 / 3)
 
 

@@ -13,6 +13,7 @@ from ....train.objectives.slowness.slow_autoencoder import SlowAutoencoder
 from ....train.objectives.slowness.slow_features import SlowFeatures
 from ....train.objectives.slowness.straighten import Straighten
 from ...synthetic.gliding import render_gliding
+from .measures import subspace_cosine
 from .trial import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 
 
@@ -47,8 +48,7 @@ def slow_features(steps: int = 600) -> Iterator[Finding]:
     closed_form = whitened @ torch.linalg.eigh(covariance(whitened.diff(dim=1))).eigenvectors[:, :2]
     targets = {"the closed form's subspace": closed_form, "the slowest hidden cause": causes[..., :1]}
     for name, target in targets.items():
-        bases = [torch.linalg.qr((each - each.mean(dim=(0, 1))).flatten(end_dim=1)).Q for each in (learnt, target)]
-        cosine = float(torch.linalg.svdvals(bases[0].T @ bases[1]).min())
+        cosine = subspace_cosine(learnt.double().numpy(), target.double().numpy())
         yield Finding(f"a linear encoder meets {name} at a cosine of {cosine:.4f}", cosine > 0.99)
 
 

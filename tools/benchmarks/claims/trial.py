@@ -23,6 +23,7 @@ from ....train.world import World
 from ...synthetic.gliding import SIDE_PX
 
 TRAINING_CLIPS, UNSEEN_CLIPS = 4096, 512
+BRISK = {"batch_size": 64, "learning_rate": 0.01}
 
 Kind = TypeVar("Kind", bound=Objective)
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from ...augment import Augment
+from ...augment import PLAIN
 from ..base import Objective, Samples
 from .inputs import Inputs
 from .schedule import Schedule, Step
@@ -17,7 +17,7 @@ class OneLayer(Objective):
 
     stream = "clips"
     views = 1
-    augment = Augment(min_crop=1, flip=False, colour_jitter=0, grey_chance=0, shared=True)
+    augment = PLAIN
     output_layer_name = "layer"
 
     def __init__(self, features: int, inputs: Inputs) -> None:

@@ -4,15 +4,17 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+HIDDEN = 512
+
 
 class Projection(nn.Module):
     """Two layers over any leading dimensions, to vectors that have length 1 unless `unit` is false."""
 
-    def __init__(self, features: int, hidden: int = 512, outputs: int = 128, unit: bool = True) -> None:
+    def __init__(self, features: int, outputs: int = 128, unit: bool = True) -> None:
         super().__init__()
         self.unit = unit
         self.layers = nn.Sequential(
-            nn.Linear(features, hidden, bias=False), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, outputs)
+            nn.Linear(features, HIDDEN, bias=False), nn.BatchNorm1d(HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, outputs)
         )
 
     def forward(self, codes: torch.Tensor) -> torch.Tensor:

@@ -4,9 +4,10 @@ import torch
 from torch import nn
 
 from ....shards.base.errors import UsageError
+from ..one_layer.algebra import TINY, fixed_linear, inverse_root
+from ..one_layer.schedule import MEMORY_STEPS
 
 MOST_FEATURES = 8192
-MEMORY_STEPS = 32
 SOLVE_EVERY_STEPS = 50
 
 
@@ -21,9 +22,7 @@ class WithinWhitening(nn.Module):
                 f"codes of {features} numbers are too long to whiten: choose an encoder or an --image-size that gives "
                 f"{MOST_FEATURES} or fewer, or use --objective sfa, which reduces them first"
             )
-        self.layer, self.shrinkage = nn.Linear(features, features).requires_grad_(False), shrinkage
-        nn.init.eye_(self.layer.weight)
-        nn.init.zeros_(self.layer.bias)
+        self.layer, self.shrinkage = fixed_linear(torch.eye(features)), shrinkage
         self.mean, self.scatter = nn.Buffer(torch.zeros(features)), nn.Buffer(torch.zeros(features, features))
         self.steps = nn.Buffer(torch.tensor(0))
 
@@ -38,7 +37,6 @@ class WithinWhitening(nn.Module):
     def solve(self, progress: float) -> None:
         """Only now and then, and at the end, since it costs the cube of the codes' length."""
         if (progress == 1 or self.steps % SOLVE_EVERY_STEPS == 0) and self.scatter.isfinite().all():
-            values, vectors = torch.linalg.eigh(self.scatter)
-            scales = (values.clamp(min=0) / (values.mean() + 1e-12) + self.shrinkage).rsqrt()
-            self.layer.weight.copy_(vectors * scales @ vectors.T)
+            relative = self.scatter / (self.scatter.diagonal().mean() + TINY)
+            self.layer.weight.copy_(inverse_root(relative, self.shrinkage))
             self.layer.bias.copy_(-self.layer.weight @ self.mean)

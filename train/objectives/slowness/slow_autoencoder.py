@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from ...augment import SAME_FOR_ALL_VIEWS
+from ...encoders.layers import Lengths
 from ..base import Objective, Samples
 from ..constants import Weight, Width
 from ..parts.decoder import PICTURE_PX, picture_decoder
@@ -37,12 +38,9 @@ class SlowAutoencoder(Objective):
         slowness_weight: Weight = 0.05,
     ) -> None:
         super().__init__(features)
-        self.pool_size, self.sparsity_weight, self.slowness_weight = pool_size, sparsity_weight, slowness_weight
+        self.pooled, self.sparsity_weight, self.slowness_weight = Lengths(pool_size), sparsity_weight, slowness_weight
         self.head = nn.Sequential(nn.Linear(features, pools * pool_size), nn.ReLU())
         self.decoder = picture_decoder(pools * pool_size)
-
-    def pooled(self, hidden: torch.Tensor) -> torch.Tensor:
-        return (hidden.unflatten(-1, (-1, self.pool_size)).square().sum(dim=-1) + 1e-6).sqrt()
 
     def forward(self, codes: torch.Tensor, samples: Samples) -> torch.Tensor:
         hidden = self.head(codes)
