@@ -17,10 +17,10 @@ from ..shards.storage import is_url, local_path, open_store
 from ..shards.storage.store import Location
 from ..shards.storage.web import is_web
 from ..train.settings import DecoderName, TrainSettings
-from . import text
-from .calls import CheckFailed, Result, Results, call
-from .config import of_corpus, of_run
-from .terminal import meter
+from .interface import text
+from .interface.calls import CheckFailed, Result, Results, call
+from .interface.config import of_corpus, of_run
+from .interface.terminal import meter
 
 __all__ = [
     "PatchtrailError",

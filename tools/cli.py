@@ -15,9 +15,9 @@ from ..shards.base.signals import STOP_SIGNALS
 from ..shards.base.text import printable
 from ..shards.storage import local_path
 from . import api
-from .calls import system_errors_reworded
-from .commands import command
-from .terminal import showing_notices
+from .interface.calls import system_errors_reworded
+from .interface.commands import command
+from .interface.terminal import showing_notices
 
 COMMANDS = {
     "build": api.build,

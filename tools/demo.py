@@ -14,10 +14,10 @@ from ..shards.storage.disk import DiskStore
 from ..shards.summary import Summary
 from ..train.settings import TrainSettings
 from . import api
+from .interface.terminal import meter
+from .interface.text import lines, summary_text
 from .report.sheets import contact_sheet
 from .synthetic.scenes import Scene
-from .terminal import meter
-from .text import lines, summary_text
 
 VIDEOS = 6
 MARKER = ".patchtrail-demo"

@@ -7,8 +7,8 @@ import docstring_parser
 from ..train import objectives
 from ..train.objectives import BUILT_IN, FAMILIES, find_objective
 from ..train.objectives.constants import REQUIRED, constants_of
-from .calls import Result
-from .text import lines, table
+from .interface.calls import Result
+from .interface.text import lines, table
 
 ADVICE = (
     "With a download, try sfa first (recipes/adapt-sfa.toml). Choose info-nce to tune the network itself "

@@ -16,9 +16,9 @@ from ..shards.corpus import Corpus
 from ..shards.format.records import Video
 from ..shards.remove import choose_rows
 from ..shards.storage.store import Location
-from .calls import Result
-from .terminal import meter
-from .text import lines, table
+from .interface.calls import Result
+from .interface.terminal import meter
+from .interface.text import lines, table
 
 ROWS_SHOWN = 50
 BEYOND_REACH = "Trained weights, embeddings, reports, linked corpora and a bucket's old versions are not touched."

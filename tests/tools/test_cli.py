@@ -7,7 +7,7 @@ from corpora import contents
 from processes import ROOT
 
 from patchtrail.pipeline.settings import BuildSettings
-from patchtrail.tools.benchmarks.trials import recipe_settings
+from patchtrail.tools.benchmarks.learning.trials import recipe_settings
 from patchtrail.train.objectives import BUILT_IN
 
 TRAIN = "train CORPUS --out new --objective info-nce --encoder small --batch-size 8"

@@ -15,7 +15,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 @app.command
 def cost(*inputs: str, repeats: int = 5) -> None:
     """CPU of a default build, both stages, over bare decoding of the same files; and where it goes."""
-    from .cost import measure_cost
+    from .building.cost import measure_cost
 
     with _scratch() as scratch:
         print(measure_cost(inputs, Path(scratch), repeats))
@@ -24,7 +24,7 @@ def cost(*inputs: str, repeats: int = 5) -> None:
 @app.command
 def resolutions(video: Path, /) -> None:
     """As `cost`, for one video saved at 360p, 720p, 1080p and 4K."""
-    from .cost import measure_resolutions
+    from .building.cost import measure_resolutions
 
     with _scratch() as scratch:
         print(measure_resolutions(video, Path(scratch)))
@@ -33,7 +33,7 @@ def resolutions(video: Path, /) -> None:
 @app.command
 def memory(video: Path, /) -> None:
     """A Ray worker's peak memory and time on a video at 1080p, and on one ten times as long."""
-    from .cost import measure_memory
+    from .building.cost import measure_memory
 
     with _scratch() as scratch:
         print(measure_memory(video, Path(scratch)))
@@ -51,7 +51,7 @@ def tracks(
         crowds: Videos NAME.mp4, each with a MOTChallenge NAME.txt; give the flag once for each folder.
         seed: The first scene's seed.
     """
-    from .tracks import measure_tracks
+    from .building.tracks import measure_tracks
 
     with _scratch() as scratch:
         print(measure_tracks(footage, tracking, crowds or [], seed, Path(scratch)))
@@ -60,7 +60,7 @@ def tracks(
 @app.command
 def workers(*inputs: str) -> None:
     """CPU and wall time of a build on two Ray workers over one."""
-    from .scale import measure_workers
+    from .building.scale import measure_workers
 
     with _scratch() as scratch:
         print(measure_workers(inputs, Path(scratch)))
@@ -69,7 +69,7 @@ def workers(*inputs: str) -> None:
 @app.command
 def long(video: Path, /, *, minutes: int = 40) -> None:
     """As `workers`, for one video that is looped to be that long."""
-    from .scale import measure_long
+    from .building.scale import measure_long
 
     with _scratch() as scratch:
         print(measure_long(video, minutes, Path(scratch)))
@@ -83,7 +83,7 @@ def idle(background: Path, /, *footage: str) -> None:
         background: A video, whose first frame is the place that the camera watches.
         footage: Real videos, for a row of their own.
     """
-    from .idle import measure_idle
+    from .building.idle import measure_idle
 
     with _scratch() as scratch:
         print(measure_idle(background, footage, Path(scratch)))
@@ -96,7 +96,7 @@ def copies(*inputs: str, most: int = 120) -> None:
     Args:
         most: The most copies to make.
     """
-    from .copies import measure_copies
+    from .building.copies import measure_copies
 
     with _scratch() as scratch:
         print(measure_copies(inputs, most, Path(scratch)))
@@ -105,7 +105,7 @@ def copies(*inputs: str, most: int = 120) -> None:
 @app.command
 def videos(*, few: int = 1000, many: int = 10_000) -> None:
     """Time and driver memory for each video, as short videos grow in number."""
-    from .scale import measure_videos
+    from .building.scale import measure_videos
 
     with _scratch() as scratch:
         print(measure_videos((few, many), Path(scratch)))
@@ -114,7 +114,7 @@ def videos(*, few: int = 1000, many: int = 10_000) -> None:
 @app.command
 def catalog(*, videos: int = 1_000_000, shards: int = 100_000) -> None:
     """Time and memory to open a very large, synthetic catalog."""
-    from .catalog import measure_catalog
+    from .reading.catalog import measure_catalog
 
     with _scratch() as scratch:
         print(measure_catalog(videos, shards, Path(scratch)))
@@ -132,7 +132,7 @@ def growth(*, pictures: int = 2000) -> None:
 @app.command
 def loader(corpus: Path, /, *, batches: int = 12) -> None:
     """The loader against webdataset, against DALI's reader, and over a slow network; and its shuffle."""
-    from .loader import measure_loader
+    from .reading.loader import measure_loader
 
     print(measure_loader(corpus, batches))
 
@@ -140,7 +140,7 @@ def loader(corpus: Path, /, *, batches: int = 12) -> None:
 @app.command
 def gpu(corpus: str, /, *, batch_size: int = 128, steps: int = 60) -> None:
     """Check the GPU's pictures against the CPU's, then time ResNet-50 against one cached batch."""
-    from .gpu import check_and_measure
+    from .reading.gpu import check_and_measure
 
     with _scratch() as scratch:
         check_and_measure(corpus, batch_size, steps, Path(scratch))
@@ -155,7 +155,7 @@ def recipe(corpus: str, /, *, config: Path, probe: Path, work: Path, labelled: b
         work: Keeps the runs, so that the command can be stopped and run again.
         labelled: Train with the probe's training labels, and beside that on those labels alone.
     """
-    from .recipe import study_recipe
+    from .learning.recipe import study_recipe
 
     print(study_recipe(corpus, config, probe, work, labelled, seeds))
 
@@ -171,7 +171,7 @@ def controls(
         work: Keeps the corpora and runs, so that the command can be stopped and run again.
         steps: Overrides the recipe's.
     """
-    from .controls import study_controls
+    from .learning.controls import study_controls
 
     print(study_controls(corpus, config, probe, work, steps, seeds))
 
@@ -187,7 +187,7 @@ def identity(
         test: Other videos with track files, to score identity on.
         work: Keeps the corpora and runs, so that the command can be stopped and run again.
     """
-    from .identity import study_identity
+    from .learning.identity import study_identity
 
     print(study_identity(corpus, config, marked, test, work, rounds, seeds))
 
@@ -200,7 +200,7 @@ def adapt(corpus: str, /, *, config: Path, probe: Path, work: Path, seeds: int =
         probe: A folder with `train` and `test`, or with tracks.
         work: Keeps the corpora and runs, so that the command can be stopped and run again.
     """
-    from .adapt import study_adapting
+    from .learning.adapt import study_adapting
 
     print(study_adapting(corpus, config, probe, work, seeds))
 
@@ -208,7 +208,7 @@ def adapt(corpus: str, /, *, config: Path, probe: Path, work: Path, seeds: int =
 @app.command
 def search(*, rows: int = 1_000_000) -> None:
     """The time and memory of a search through that many random embeddings, and through a tenth as many."""
-    from .search import measure_search
+    from .reading.search import measure_search
 
     with _scratch() as scratch:
         print(measure_search(rows, Path(scratch)))
@@ -233,7 +233,7 @@ def objectives(
         work: Keeps the runs, so that the command can be stopped and run again.
         download: The encoder to compare with, which also teaches `distill`. With "" there is neither.
     """
-    from .objectives import compare_objectives
+    from .learning.objectives import compare_objectives
 
     print(compare_objectives(corpus, names, probe, work, steps, batch_size, download))
 

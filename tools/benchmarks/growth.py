@@ -15,9 +15,9 @@ from ...shards.corpus import Corpus
 from ...shards.format.records import checksum
 from ...shards.storage import open_store
 from .. import api
+from ..interface.text import table
 from ..synthetic.scenes import Scene
 from ..synthetic.video_file import looped
-from ..text import table
 from .memory import alone, peak_bytes
 
 CLASSES = 10

@@ -9,8 +9,8 @@ from ...train.downstream.probes import pixels
 from ...train.pretrained import copies
 from ...train.pretrained.trained import Trained
 from ...train.runs.probe import Probe
-from ..calls import Result, Results
-from ..text import lines, table
+from ..interface.calls import Result, Results
+from ..interface.text import lines, table
 from .classes import ClassTest
 from .marks import CONFIDENCE, Coder, Marks, Test, main_marks
 

@@ -12,7 +12,7 @@ from ...shards.base.errors import MissingFileError, UsageError
 from ...shards.base.text import printable
 from ...shards.storage import open_parent
 from ...shards.storage.store import Location, Store
-from ..text import in_hours
+from ..interface.text import in_hours
 
 
 class Page:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageEnhance
 from torch.nn import functional
 
 from ...shards.base.errors import PatchtrailError
@@ -89,7 +89,7 @@ def _on_a_frame(triplets: list[Sample], guesses: np.ndarray, clip: Sample | None
     shown = max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
     frame = pictures_of(clip)[0].convert("RGB").resize(shown) if clip else Image.new("RGB", shown, "grey")
     frame, paths = (
-        frame.point(lambda level: level // 2),
+        ImageEnhance.Brightness(frame).enhance(0.5),
         [np.multiply(each.fields["boxes"], scale) for each in triplets],
     )
     for triplet, (x, y, width, height) in zip(triplets, (np.ceil(path[0]).astype(int).tolist() for path in paths)):

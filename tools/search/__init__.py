@@ -16,10 +16,10 @@ from ...shards.storage.ranged_file import open_stored
 from ...shards.storage.store import Location
 from ...train.pretrained import open_encoder
 from ...train.pretrained.trained import Trained
-from ..calls import Results
 from ..embed.provenance import Provenance
+from ..interface.calls import Results
+from ..interface.text import table
 from ..report.pages import Page
-from ..text import table
 from .pictures import query_picture, thumbnail, thumbnails
 from .scan import Match, WrongLength, nearest
 

@@ -9,8 +9,8 @@ from saving import mine, save
 from patchtrail.pipeline.mining.far import FarViews
 from patchtrail.pipeline.settings import BuildSettings
 from patchtrail.shards.format.records import Sample
-from patchtrail.tools.benchmarks.crowds import CrowdScores
-from patchtrail.tools.benchmarks.tracks import triplets_in
+from patchtrail.tools.benchmarks.building.crowds import CrowdScores
+from patchtrail.tools.benchmarks.building.tracks import triplets_in
 from patchtrail.tools.evaluation.sequences import find_sequences
 from patchtrail.tools.synthetic.scenes import Scene
 from patchtrail.tools.synthetic.video_file import write_video

@@ -18,7 +18,7 @@ from . import (
     slowness,
     sparse,
 )
-from .trial import Finding
+from .fitting import Finding
 
 CLAIMS: dict[str, Callable[..., Iterator[Finding]]] = {
     "audio-visual": contrastive.audio_visual,

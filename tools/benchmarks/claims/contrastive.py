@@ -9,7 +9,7 @@ from torch.nn import functional
 from ....train.objectives.contrastive.audio_visual import AudioVisual
 from ....train.objectives.contrastive.temporal_context import CONTEXT, FAR, TARGET, TemporalContext
 from ...synthetic.gliding import KINDS, render_gliding
-from .trial import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit
+from .fitting import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit
 
 
 def audio_visual(steps: int = 150) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ....train.objectives.predictive.future_features import FutureFeatures
 from ....train.objectives.predictive.patch_futures import PatchFutures
 from ....train.objectives.predictive.patch_language import PATCH_PX, PatchLanguage, patches_of
 from ...synthetic.motions import bouncing_balls, forking_balls, traffic
-from .trial import TRAINING_CLIPS, Finding, fit_layer, prepared, squared_error
+from .fitting import TRAINING_CLIPS, Finding, fit_layer, prepared, squared_error
 
 
 class SquaredLoss(PatchLanguage):

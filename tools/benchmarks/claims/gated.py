@@ -10,8 +10,8 @@ from ....train.objectives import find_objective
 from ....train.objectives.gated.pyramid import GatedPyramid
 from ...synthetic.motions import HEADINGS, moving_textures
 from ...synthetic.patterns import WAVES
+from .fitting import BRISK, TRAINING_CLIPS, UNSEEN_CLIPS, Finding, fit_layer, prepared, squared_error
 from .measures import linearly_read
-from .trial import BRISK, TRAINING_CLIPS, UNSEEN_CLIPS, Finding, fit_layer, prepared, squared_error
 
 
 def motion(name: str, steps: int = 600, seed: int = 0, accelerating_steps: int = 1500) -> Iterator[Finding]:

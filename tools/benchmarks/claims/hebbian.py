@@ -13,8 +13,8 @@ from ....train.objectives.hebbian.trace_rule import TraceRule
 from ...synthetic.causes import Rendered, drifting_causes, mixed, time_shuffled
 from ...synthetic.gliding import render_gliding
 from ...synthetic.patterns import SIDE_PX, sweeping_lines
+from .fitting import TRAINING_CLIPS, Finding, as_images, fit_layer
 from .measures import purity, worst_recovered
-from .trial import TRAINING_CLIPS, Finding, as_images, fit_layer
 
 
 def trace_rule(steps: int = 400, seed: int = 0) -> Iterator[Finding]:

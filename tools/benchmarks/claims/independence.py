@@ -14,8 +14,8 @@ from ....train.objectives.one_layer.base import OneLayer
 from ....train.objectives.slowness.sfa import SFA
 from ...synthetic.causes import Rendered, drifting_causes, mixed
 from ...synthetic.patterns import gliding_bars
+from .fitting import TRAINING_CLIPS, Finding, fit_layer
 from .measures import correlations, persistence, worst_recovered
-from .trial import TRAINING_CLIPS, Finding, fit_layer
 
 SOURCES = 6
 APART = 0.95

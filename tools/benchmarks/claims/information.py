@@ -8,8 +8,8 @@ from ....train.objectives.information.imax import Imax
 from ....train.objectives.information.linsker import Linsker
 from ...synthetic.causes import mixed, time_shuffled
 from ...synthetic.patterns import shifting_patterns, stereograms
+from .fitting import TRAINING_CLIPS, Finding, fit_layer
 from .measures import nearest_mean, subspace_cosine
-from .trial import TRAINING_CLIPS, Finding, fit_layer
 
 
 def imax(steps: int = 100, seed: int = 0, space_steps: int = 1000) -> Iterator[Finding]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ....train.objectives.predictive.linearize import Linearize
 from ....train.objectives.predictive.lstm_autoencoder import LSTMAutoencoder
 from ...synthetic.gliding import render_gliding
+from .fitting import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 from .measures import linearly_read
-from .trial import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 
 
 def linearize(steps: int = 1500) -> Iterator[Finding]:

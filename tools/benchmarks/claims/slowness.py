@@ -13,8 +13,8 @@ from ....train.objectives.slowness.slow_autoencoder import SlowAutoencoder
 from ....train.objectives.slowness.slow_features import SlowFeatures
 from ....train.objectives.slowness.straighten import Straighten
 from ...synthetic.gliding import render_gliding
+from .fitting import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 from .measures import subspace_cosine
-from .trial import TRAINING_CLIPS, UNSEEN_CLIPS, Finding, as_images, fit, squared_error
 
 
 def straighten(steps: int = 400) -> Iterator[Finding]:

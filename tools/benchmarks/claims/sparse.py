@@ -17,8 +17,8 @@ from ....train.pretrained import open_encoder
 from ....train.settings import TrainSettings
 from ...synthetic.causes import Rendered, as_pictures, under_snow
 from ...synthetic.patterns import WAVES, drifting_gratings, gliding_bars
+from .fitting import TRAINING_CLIPS, Finding, fit_layer
 from .measures import correlations, locality, orientation, persistence
-from .trial import TRAINING_CLIPS, Finding, fit_layer
 
 ATOMS, RING = 64, 27
 FOOTAGE_SETTINGS = TrainSettings(

@@ -12,7 +12,7 @@ from torch.nn import functional
 from ..base import Objective, Samples
 from ..constants import Positive, Weight
 from ..parts.projection import Projection
-from ..parts.whitening import WithinWhitening
+from ..parts.within_whitening import WithinWhitening
 
 
 class InfoNCE(Objective):

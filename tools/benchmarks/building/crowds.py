@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..evaluation.annotations import Box, Truth
-from ..synthetic.scenes import iou
-from ..text import table
+from ...evaluation.annotations import Box, Truth
+from ...interface.text import table
+from ...synthetic.scenes import iou
 
 ON_PERSON_IOU = 0.1
 STRETCH_SECONDS = 2

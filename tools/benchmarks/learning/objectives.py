@@ -10,19 +10,19 @@ from typing import NamedTuple
 import torch
 from PIL import Image
 
-from ...shards.corpus import Corpus
-from ...train.objectives import BUILT_IN, find_objective
-from ...train.objectives.constants import constants_of
-from ...train.objectives.parts.statistics import slowness
-from ...train.pretrained import open_encoder
-from ...train.pretrained.trained import Trained
-from ...train.runs.metrics import read_metrics
-from ...train.settings import TrainSettings
-from ..evaluation import find_test
-from ..evaluation.marks import Coder, Marks, Test, mark_mainly
-from ..report.sheets import pictures_of, some_samples
-from ..terminal import meter
-from ..text import table
+from ....shards.corpus import Corpus
+from ....train.objectives import BUILT_IN, find_objective
+from ....train.objectives.constants import constants_of
+from ....train.objectives.parts.statistics import slowness
+from ....train.pretrained import open_encoder
+from ....train.pretrained.trained import Trained
+from ....train.runs.metrics import read_metrics
+from ....train.settings import TrainSettings
+from ...evaluation import find_test
+from ...evaluation.marks import Coder, Marks, Test, mark_mainly
+from ...interface.terminal import meter
+from ...interface.text import table
+from ...report.sheets import pictures_of, some_samples
 from .trials import Trial, by_row, over_seeds, seeded, train_all
 
 BUDGET = TrainSettings(encoder="small", image_size=32, learning_rate=2e-3)

@@ -17,11 +17,11 @@ import webdataset
 from PIL import Image
 from torchvision import transforms
 
-from ...shards.base.cpus import available_cpus
-from ...shards.corpus import Corpus
-from ...shards.reading.feed import Feed
-from ...shards.reading.order import AUGMENTATION, uniform
-from ...train.augment import (
+from ....shards.base.cpus import available_cpus
+from ....shards.corpus import Corpus
+from ....shards.reading.feed import Feed
+from ....shards.reading.order import AUGMENTATION, uniform
+from ....train.augment import (
     DRAWS_PER_VIEW,
     HUE_DEGREES,
     JITTER_CHANCE,
@@ -31,10 +31,10 @@ from ...train.augment import (
     Transforms,
     draw_transforms,
 )
-from ...train.data import dali_decoder
-from ...train.data.colour import coloured
-from ...train.loader import Loader
-from ..text import table
+from ....train.data import dali_decoder
+from ....train.data.colour import coloured
+from ....train.loader import Loader
+from ...interface.text import table
 from .range_server import BUCKET, serving
 
 BATCH = 64

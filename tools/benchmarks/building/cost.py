@@ -15,15 +15,15 @@ import av
 import cv2
 import numpy as np
 
-from ...pipeline.build import build
-from ...pipeline.inputs.finding import find_inputs
-from ...pipeline.settings import BuildSettings, Execution
-from ...pipeline.workers import cluster
-from ...pipeline.workers.executor import Crash
-from ...shards.summary import Summary
-from ..synthetic.video_file import looped, write_video
-from ..text import table
-from .memory import peak_bytes
+from ....pipeline.build import build
+from ....pipeline.inputs.finding import find_inputs
+from ....pipeline.settings import BuildSettings, Execution
+from ....pipeline.workers import cluster
+from ....pipeline.workers.executor import Crash
+from ....shards.summary import Summary
+from ...interface.text import table
+from ...synthetic.video_file import looped, write_video
+from ..memory import peak_bytes
 
 STAGES = {
     "decode": ("decode", "container", "damage", "timeline", "interlace", "packets", "from_file"),

@@ -8,8 +8,8 @@ import numpy as np
 from ....train.objectives.slowness.probabilistic_sfa import ProbabilisticSFA
 from ....train.objectives.slowness.sfa import SFA
 from ...synthetic.causes import Rendered, drifting_causes, mixed, time_shuffled
+from .fitting import TRAINING_CLIPS, Finding, fit_layer
 from .measures import correlations, persistence, subspace_cosine, worst_recovered
-from .trial import TRAINING_CLIPS, Finding, fit_layer
 
 MEMORIES = np.r_[0.98, 0.9, np.linspace(0.7, 0, 10)]
 

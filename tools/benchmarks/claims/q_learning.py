@@ -19,7 +19,7 @@ from ....train.runs import checkpoints
 from ....train.settings import TrainSettings
 from ...synthetic.catch import CELLS, SIDE_PX, Catch, random_play
 from ...synthetic.video_file import write_video
-from .trial import Finding
+from .fitting import Finding
 
 RATE, GAMES, UNSEEN_GAMES = 10, 200, 500
 CLIPS = BuildSettings(triplets_per_minute=0, clip_frames=2, clip_every_seconds=0.1)

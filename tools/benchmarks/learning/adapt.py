@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from ...shards.corpus import Corpus
-from ...train.pretrained import open_encoder
-from ..evaluation import find_test
-from ..evaluation.marks import Coder, mark_mainly
-from ..terminal import meter
-from ..text import table
+from ....shards.corpus import Corpus
+from ....train.pretrained import open_encoder
+from ...evaluation import find_test
+from ...evaluation.marks import Coder, mark_mainly
+from ...interface.terminal import meter
+from ...interface.text import table
 from .controls import same_frame_copy
 from .trials import Trial, by_row, over_seeds, recipe_settings, seeded, train_all
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from datetime import timedelta
 
-from ..shards.base.progress import Advance
-from ..shards.base.text import printable
+from ...shards.base.progress import Advance
+from ...shards.base.text import printable
 
 LINE_EVERY_SECONDS = 15
 

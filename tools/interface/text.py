@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich import filesize
 
-from ..shards.base.text import printable
-from ..shards.format.records import CLIP_DROPS, TRACK_DROPS
+from ...shards.base.text import printable
+from ...shards.format.records import CLIP_DROPS, TRACK_DROPS
 
 if TYPE_CHECKING:
-    from ..pipeline.workers.workspace import Unfinished
-    from ..shards.summary import Summary
+    from ...pipeline.workers.workspace import Unfinished
+    from ...shards.summary import Summary
 
 VALUES_SHOWN = 50
 

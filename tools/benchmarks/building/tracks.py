@@ -11,15 +11,15 @@ import av
 import cv2
 import numpy as np
 
-from ...pipeline.inputs.finding import find_inputs
-from ...pipeline.mine import Miner
-from ...pipeline.settings import BuildSettings
-from ...pipeline.video.decode import open_decoder
-from ..evaluation.sequences import find_sequences
-from ..synthetic.scenes import Scene, iou
-from ..synthetic.video_file import first_frame
-from ..terminal import meter
-from ..text import table
+from ....pipeline.inputs.finding import find_inputs
+from ....pipeline.mine import Miner
+from ....pipeline.settings import BuildSettings
+from ....pipeline.video.decode import open_decoder
+from ...evaluation.sequences import find_sequences
+from ...interface.terminal import meter
+from ...interface.text import table
+from ...synthetic.scenes import Scene, iou
+from ...synthetic.video_file import first_frame
 from .crowds import STRETCH_SECONDS, CrowdScores, crowd_table
 
 GROUPS: dict[str, list[dict[str, Any]]] = {

@@ -7,9 +7,9 @@ from typing import Annotated, Any, get_origin, get_type_hints
 
 from cyclopts import Parameter
 
-from ..shards.base.errors import UsageError
-from ..shards.base.settings import flag
-from ..shards.base.values import alternatives
+from ...shards.base.errors import UsageError
+from ...shards.base.settings import flag
+from ...shards.base.values import alternatives
 from .calls import CheckFailed, Result, Results
 
 METAVARS = {str: "TEXT", int: "INT", float: "FLOAT"}

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ParamSpec, TypeVar, get_type_hints
 
-from ..shards.base.errors import PatchtrailError, UsageError
-from ..shards.base.settings import flag
-from ..shards.base.values import as_type
+from ...shards.base.errors import PatchtrailError, UsageError
+from ...shards.base.settings import flag
+from ...shards.base.values import as_type
 from .config import Stored, layered, suggestion
 from .terminal import showing_notices
 

@@ -14,7 +14,7 @@ from ....train.objectives.energy.contrastive_backprop import ContrastiveBackprop
 from ....train.objectives.energy.sequence import SequenceRBM
 from ...synthetic.motions import bouncing_balls, jointed_arms
 from ...synthetic.patterns import SIDE_PX
-from .trial import BRISK, TRAINING_CLIPS, UNSEEN_CLIPS, Finding, fit_layer, prepared, squared_error
+from .fitting import BRISK, TRAINING_CLIPS, UNSEEN_CLIPS, Finding, fit_layer, prepared, squared_error
 
 
 class NoPast(ConditionalRBM):

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...shards.storage.ranged_file import pieces
-from ..embed.job import GROUP_ROWS, table_writer
-from ..search.scan import nearest
-from ..text import table
-from .memory import alone, peak_bytes
+from ....shards.storage.ranged_file import pieces
+from ...embed.job import GROUP_ROWS, table_writer
+from ...interface.text import table
+from ...search.scan import nearest
+from ..memory import alone, peak_bytes
 
 FEATURES = 512
 SUBJECT_ROWS = 8

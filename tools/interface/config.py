@@ -7,12 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..shards.base.errors import UsageError
-from ..shards.base.settings import flag
-from ..shards.base.values import as_type
-from ..shards.storage import local_path, open_store
-from ..train.runs.upgrade import NOT_SETTINGS, upgrade_config
-from ..train.settings import by_name
+from ...shards.base.errors import UsageError
+from ...shards.base.settings import flag
+from ...shards.base.values import as_type
+from ...shards.storage import local_path, open_store
+from ...train.runs.upgrade import NOT_SETTINGS, upgrade_config
+from ...train.settings import by_name
 
 Stored = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 """Given the settings that a user has named, `out` among them, gives those that stored files supply."""
@@ -61,8 +61,8 @@ def suggestion(name: str, names: Collection[str]) -> str:
 
 
 def of_corpus(named: Mapping[str, Any]) -> Mapping[str, Any]:
-    from ..pipeline.inputs.options import stored_options
-    from ..shards.commit import begun
+    from ...pipeline.inputs.options import stored_options
+    from ...shards.commit import begun
 
     corpus = begun(open_store(named["out"]))
     return corpus.settings | asdict(stored_options(corpus.store)) if corpus else {}
@@ -70,9 +70,9 @@ def of_corpus(named: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def of_run(named: Mapping[str, Any]) -> Mapping[str, Any]:
     """Without the constants, which count only once the objective is known to be the same."""
-    from ..train.encoders.own import is_own
-    from ..train.pretrained import inherited_settings
-    from ..train.runs.config import Run
+    from ...train.encoders.own import is_own
+    from ...train.pretrained import inherited_settings
+    from ...train.runs.config import Run
 
     run = Run.find(named["out"])
     stored: dict[str, Any] = asdict(run.settings) | {"set": {}} if run else {}

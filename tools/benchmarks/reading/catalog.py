@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from ...pipeline.settings import BuildSettings
-from ...shards import commit
-from ...shards.corpus import Corpus
-from ...shards.format.records import Shard, Video, checksum
-from ...shards.reading.order import Order
-from ...shards.storage import open_store
-from ...shards.summary import Summary
-from ..text import table
-from .memory import alone, peak_bytes
+from ....pipeline.settings import BuildSettings
+from ....shards import commit
+from ....shards.corpus import Corpus
+from ....shards.format.records import Shard, Video, checksum
+from ....shards.reading.order import Order
+from ....shards.storage import open_store
+from ....shards.summary import Summary
+from ...interface.text import table
+from ..memory import alone, peak_bytes
 
 
 def measure_catalog(videos: int, shards: int, scratch: Path) -> str:

@@ -12,13 +12,13 @@ from typing import NamedTuple, get_type_hints
 
 import torch
 
-from ...shards.base.cpus import available_cpus
-from ...train.launch import train
-from ...train.pretrained import inherited_settings, open_encoder
-from ...train.pretrained.trained import Trained
-from ...train.settings import TrainSettings
-from ..config import read_config
-from ..terminal import meter
+from ....shards.base.cpus import available_cpus
+from ....train.launch import train
+from ....train.pretrained import inherited_settings, open_encoder
+from ....train.pretrained.trained import Trained
+from ....train.settings import TrainSettings
+from ...interface.config import read_config
+from ...interface.terminal import meter
 
 
 class Trial(NamedTuple):

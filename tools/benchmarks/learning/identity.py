@@ -3,14 +3,14 @@
 from collections import defaultdict
 from pathlib import Path
 
-from ...shards.corpus import Corpus
-from .. import api
-from ..evaluation import identity_test, mark_with_baselines
-from ..evaluation.sequences import find_sequences
-from ..terminal import meter
-from ..text import table
+from ....shards.corpus import Corpus
+from ... import api
+from ...evaluation import identity_test, mark_with_baselines
+from ...evaluation.sequences import find_sequences
+from ...interface.terminal import meter
+from ...interface.text import table
+from ..building.crowds import CrowdScores
 from .controls import same_frame_copy
-from .crowds import CrowdScores
 from .trials import Trial, by_row, over_seeds, recipe_settings, seeded, train_all
 
 

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import torch
 
-from ...shards.base.errors import PatchtrailError
-from ...shards.base.progress import silent
-from ...shards.corpus import Corpus
-from ...train.assembly import assemble
-from ...train.augment import STD
-from ...train.launch import make_loader
-from ...train.loader import Batch, Loader
-from ...train.runs.metrics import read_metrics
-from ...train.settings import TrainSettings
-from ...train.world import World
-from ..text import table
+from ....shards.base.errors import PatchtrailError
+from ....shards.base.progress import silent
+from ....shards.corpus import Corpus
+from ....train.assembly import assemble
+from ....train.augment import STD
+from ....train.launch import make_loader
+from ....train.loader import Batch, Loader
+from ....train.runs.metrics import read_metrics
+from ....train.settings import TrainSettings
+from ....train.world import World
+from ...interface.text import table
 
 MOST_LEVELS_APART = 3.0
 """nvJPEG and libjpeg round differently, and stretch colour to full size differently."""

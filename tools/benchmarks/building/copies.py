@@ -9,14 +9,14 @@ from pathlib import Path
 import av
 import numpy as np
 
-from ...pipeline.copies.matching import Signed, find_copies
-from ...pipeline.copies.signatures import Signer
-from ...pipeline.inputs.finding import find_inputs
-from ...pipeline.settings import BuildSettings
-from ...pipeline.video.decode import open_decoder
-from ..synthetic.video_file import write_video
-from ..terminal import meter
-from ..text import table
+from ....pipeline.copies.matching import Signed, find_copies
+from ....pipeline.copies.signatures import Signer
+from ....pipeline.inputs.finding import find_inputs
+from ....pipeline.settings import BuildSettings
+from ....pipeline.video.decode import open_decoder
+from ...interface.terminal import meter
+from ...interface.text import table
+from ...synthetic.video_file import write_video
 
 KINDS = {
     "re-encoded at CRF 32": (1.0, 0.0, 1.0, 32),

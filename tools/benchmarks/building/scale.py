@@ -8,14 +8,14 @@ from pathlib import Path
 import av
 import psutil
 
-from ...pipeline.build import build
-from ...pipeline.settings import BuildSettings, Execution
-from ...pipeline.workers import cluster
-from ..synthetic.scenes import Scene
-from ..synthetic.video_file import looped
-from ..terminal import meter
-from ..text import table
-from .memory import alone, peak_bytes
+from ....pipeline.build import build
+from ....pipeline.settings import BuildSettings, Execution
+from ....pipeline.workers import cluster
+from ...interface.terminal import meter
+from ...interface.text import table
+from ...synthetic.scenes import Scene
+from ...synthetic.video_file import looped
+from ..memory import alone, peak_bytes
 
 WARM_UP_VIDEOS = 20
 

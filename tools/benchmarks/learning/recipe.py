@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..evaluation import mark_with_baselines
-from ..evaluation.classes import ClassTest
-from ..terminal import meter
-from ..text import table
+from ...evaluation import mark_with_baselines
+from ...evaluation.classes import ClassTest
+from ...interface.terminal import meter
+from ...interface.text import table
 from .trials import Trial, by_row, over_seeds, recipe_settings, seeded, train_all
 
 

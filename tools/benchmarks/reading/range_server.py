@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 from xml.sax.saxutils import escape
 
-from ...shards.storage.disk import DiskStore
+from ....shards.storage.disk import DiskStore
 
 BUCKET = "corpus"
 

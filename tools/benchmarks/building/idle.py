@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...pipeline.inputs.finding import find_inputs
-from .. import api
-from ..synthetic.idle import IdleScene, Visit
-from ..synthetic.video_file import first_frame, looped, write_video
-from ..text import table
+from ....pipeline.inputs.finding import find_inputs
+from ... import api
+from ...interface.text import table
+from ...synthetic.idle import IdleScene, Visit
+from ...synthetic.video_file import first_frame, looped, write_video
 from .cost import decode_only, opencv_peer
 
 RATE = 25

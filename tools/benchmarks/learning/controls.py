@@ -6,20 +6,20 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from statistics import mean
 
-from ...pipeline.inputs.fetching import open_input
-from ...pipeline.inputs.input import Input
-from ...pipeline.video.decode import open_decoder
-from ...shards import commit
-from ...shards.base.errors import UsageError
-from ...shards.corpus import Corpus, read_samples
-from ...shards.format.records import Sample
-from ...shards.format.tables import video_records
-from ...shards.format.writer import write_shard
-from ...shards.storage import open_store
-from ..evaluation import find_test
-from ..evaluation.marks import Coder, mark_mainly
-from ..terminal import meter
-from ..text import table
+from ....pipeline.inputs.fetching import open_input
+from ....pipeline.inputs.input import Input
+from ....pipeline.video.decode import open_decoder
+from ....shards import commit
+from ....shards.base.errors import UsageError
+from ....shards.corpus import Corpus, read_samples
+from ....shards.format.records import Sample
+from ....shards.format.tables import video_records
+from ....shards.format.writer import write_shard
+from ....shards.storage import open_store
+from ...evaluation import find_test
+from ...evaluation.marks import Coder, mark_mainly
+from ...interface.terminal import meter
+from ...interface.text import table
 from .trials import Trial, by_row, over_seeds, recipe_settings, seeded, train_all
 
 

@@ -1,0 +1,1 @@
+"""What recipes and objectives learn from real footage, beside their controls."""

@@ -1,0 +1,1 @@
+"""How fast stored samples, catalogs and embeddings are read."""

@@ -1,0 +1,1 @@
+"""Between a user and a call: arguments, config files, progress and printed results."""
