@@ -5,11 +5,9 @@ import logging
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
-from importlib.metadata import version
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..shards import commit
 from ..shards.base.errors import PatchtrailError, StorageError
@@ -17,6 +15,7 @@ from ..shards.base.progress import Meter, silent
 from ..shards.base.settings import require_unchanged
 from ..shards.corpus import Corpus
 from ..shards.format.records import Shard, Video
+from ..shards.format.tables import videos_with
 from ..shards.storage import open_store
 from ..shards.storage.store import Location
 from . import libraries, segments
@@ -25,10 +24,9 @@ from .inputs.finding import Found, find_inputs
 from .inputs.input import Input
 from .inputs.options import remember_options
 from .mining.reasons import without_its_triplet
-from .mix import plan_groups
 from .plan import BuildPlan
 from .settings import BuildSettings, Execution, InputOptions
-from .stages import ROUNDS, Stages
+from .stages import Stages
 from .tally import Tally
 from .workers import tasks
 from .workers.executor import Crash
@@ -40,7 +38,7 @@ log = logging.getLogger(__name__)
 USUAL = InputOptions()
 
 
-class Outcome(NamedTuple):
+class Built(NamedTuple):
     corpus: Corpus
     grew: bool
     inputs: int
@@ -55,7 +53,7 @@ def build(
     execution: Execution,
     meter: Meter = silent,
     options: InputOptions = USUAL,
-) -> Outcome:
+) -> Built:
     store = open_store(out)
     commit.require_ours_or_empty(store)
     found = find_inputs(arguments, avoid=store.url, options=options)
@@ -69,14 +67,12 @@ def build(
                 commit.require_no_rival(replace(before, store=store))  # a rival's commit sweeps our parts away
             raise
     if generation.videos:
-        after = commit.commit(
-            before, release=version("patchtrail"), passed_over=found.passed_over, **generation._asdict()
-        )
+        after = commit.commit(before, passed_over=found.passed_over, **generation._asdict())
     else:
-        Workspace(before.store, commit.work_folder(before)).forget_failures()
-    sources = pa.array([item.source for item in found.inputs])
-    failed = after.videos().filter(pc.field("source").isin(sources) & (pc.field("status") == "failed"))
-    return Outcome(after, after is not before, len(found.inputs), len(failed))
+        Workspace(before.store, commit.work_folder(before)).clear_unless_mined()
+    rows = videos_with(after.videos(), "status", ["failed"])
+    failed = {(row.source, row.scope._replace(stream=0)) for row in rows} & {item.key for item in found.inputs}
+    return Built(after, after is not before, len(found.inputs), len(failed))
 
 
 def pending_inputs(
@@ -118,8 +114,9 @@ class _Build:
         self._denials: dict[Input, str] = {}
 
     def generation(self) -> _Generation:
-        for attempt in range(ROUNDS):
-            progress = self._workspace.progress()
+        rounds = self._stages.rounds(self._workspace)
+        while True:
+            progress = next(rounds)
             plan = BuildPlan(self._found, self._corpus.videos(), progress, self._execution, self._options.all_streams)
             remember_options(self._corpus.store, self._options)
             self._read(plan, progress)
@@ -130,16 +127,9 @@ class _Build:
             )
             if not self._corpus.shards_of("triplets") and sum(row.triplets for row in rows) == 1:
                 rows, parts = _without_triplets(rows, parts)
-            groups = plan_groups(self._corpus, parts, self._settings)
-            if (shards := self._stages.mix(self._workspace, groups, progress.shards)) is not None:
+            if mixed := self._stages.mix(self._workspace, parts, progress):
                 versions = libraries.used(receipt.libraries for receipt in plan.receipts)
-                return _Generation(
-                    shards, rows, signatures, versions, any(group.negatives.own_share for group in groups)
-                )
-            commit.require_no_rival(self._corpus)
-            if attempt + 1 < ROUNDS:
-                log.warning("some mined samples were damaged in storage, so their videos are mined again")
-        raise StorageError(f"{self._corpus.store.url} keeps damaging what is written to it: check its storage")
+                return _Generation(mixed.shards, rows, signatures, versions, mixed.own_negatives)
 
     def _read(self, plan: BuildPlan, progress: Progress) -> None:
         self._stages.paths = [item.location for item in plan.new if not item.problem][:: len(plan.new) // 16 + 1]
@@ -183,8 +173,8 @@ class _Build:
                 jobs = self._next_jobs(plan)
 
     def _next_jobs(self, plan: BuildPlan) -> list[tasks.Job]:
-        for item, receipts in plan.to_join():
-            self._workspace.write_receipt(item, whole := segments.join(receipts, self._settings))
+        for item, receipts, stretches in plan.to_join():
+            self._workspace.write_receipt(item, whole := segments.join(receipts, stretches, self._settings))
             plan.done(tasks.Job(item), whole)
         return plan.to_mine()
 

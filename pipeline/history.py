@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..shards.base.errors import UsageError
 from ..shards.format.records import MINED, RowKey, Video
-from ..shards.format.tables import video_records
+from ..shards.format.tables import videos_with
 from ..shards.remove import Barrier, spellings_of
 from .inputs.input import Input
 from .settings import Execution
@@ -68,7 +67,7 @@ class History:
             yield (row := earlier)
 
     def mined(self, videos: Iterable[str | None]) -> dict[str, Video]:
-        return {str(row.video): row for row in self.rows_with("video", filter(None, videos)) if row.status in MINED}
+        return {str(row.video): row for row in self.rows_with("video", videos) if row.status in MINED}
 
     def warn_of_overlaps(self, new: Sequence[Video]) -> None:
         by_file = defaultdict(list)
@@ -84,9 +83,8 @@ class History:
                     *(row.source, other.video, row.source),
                 )
 
-    def rows_with(self, column: str, values: Iterable[str] | Iterable[int]) -> list[Video]:
-        wanted = pa.array(list(values), self._catalog.schema.field(column).type)
-        return video_records(self._catalog.filter(pc.field(column).isin(wanted)))
+    def rows_with(self, column: str, values: Iterable[str | int | None]) -> list[Video]:
+        return videos_with(self._catalog, column, values)
 
 
 def _named(name: str, inputs: Sequence[Input]) -> set[str]:

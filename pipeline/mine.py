@@ -106,9 +106,9 @@ class Miner:
             elif starts or flow.needs_corners:
                 flow.seed()
             self._observe(frame)
-            followed = FlowFrame(frame.picture, frame.time, grey, flow.corners, flow.pose, flow.borders)
+            followed = FlowFrame(frame.picture, frame.time, flow.corners, flow.pose, flow.borders)
             yield from self._finished(tracker.add(followed, starts))
-            yield from map(self._clip, cutter.add(frame, grey, self._shot))
+            yield from map(self._clip, cutter.add(frame, self._shot))
             if min(frame.time, tracker.earliest, cutter.earliest) >= end:
                 self._decoder.stop_at = frame.time
         yield from self._finished(tracker.end_shot())

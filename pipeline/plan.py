@@ -13,6 +13,7 @@ from ..shards.format.records import MINED, Video
 from .history import History
 from .inputs.finding import Found
 from .inputs.input import Input
+from .mine import Stretch
 from .settings import Execution
 from .video.reading.from_file import USUAL_RATE
 from .workers.receipts import Receipt, Split
@@ -66,12 +67,12 @@ class BuildPlan:
             key=lambda job: -job.item.size / len(job.split.stretches if job.split else [0]),
         )
 
-    def to_join(self) -> Iterator[tuple[Input, list[Receipt]]]:
+    def to_join(self) -> Iterator[tuple[Input, list[Receipt], tuple[Stretch, ...]]]:
         """The long videos whose segments are all mined."""
         for job in self._unfinished():
             names = [each.segment_name for each in self._segments_of(job) if each.split]
             if names and all(name in self._segments for name in names):
-                yield job.item, [self._segments[name] for name in names]
+                yield job.item, [self._segments[name] for name in names], self._splits[job.video_name].stretches
 
     def done(self, job: Job, outcome: Receipt | Split) -> None:
         self.identified(job.item, file_hash := str(outcome.row.file_hash))

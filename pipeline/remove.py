@@ -9,7 +9,6 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from ..shards import commit
 from ..shards.base.progress import Meter
 from ..shards.corpus import Corpus, read_samples
 from ..shards.format.records import Sample, Shard, Video, checksum
-from ..shards.format.tables import read_table, video_records
+from ..shards.format.tables import read_table, videos_with
 from ..shards.format.writer import write_shard
 from ..shards.remove import Barrier, as_removed
 from ..shards.storage.store import Store
@@ -90,9 +89,7 @@ def _commit(corpus: Corpus, rows: list[Video], stages: Stages) -> Corpus:
     if sum(each.staying for each in triplets.values()) == 1:  # a corpus's only triplet has nothing to be its negative
         ((shard, lone),) = triplets.items()
         census[shard] = Census(True, 0, {})
-        owners = video_records(
-            corpus.videos().filter(pc.field("video").isin(list(lone.firsts)) & (pc.field("triplets") > 0))
-        )
+        owners = (row for row in videos_with(corpus.videos(), "video", lone.firsts) if row.triplets)
         changed += map(without_its_triplet, owners)
 
     rewrites, others = [], list(triplets.items())
@@ -111,7 +108,6 @@ def _commit(corpus: Corpus, rows: list[Video], stages: Stages) -> Corpus:
         list(filter(None, shards)),
         changed,
         signatures.filter(~pc.field("video").isin(pa.array(going, pa.string()))),
-        release=version("patchtrail"),
         libraries=libraries.installed(),
         passed_over=corpus.generations[-1].passed_over,
         own_negatives=len({video for each in triplets.values() for video in each.firsts}) == 1,

@@ -49,7 +49,7 @@ def cut(decoder: Decoder, whole: Stretch) -> tuple[list[Stretch], float]:
     return stretches, max(end if bookmarks else decoder.demuxer.seconds or 0, whole.start) - whole.start
 
 
-def join(segments: Sequence[Receipt], settings: BuildSettings) -> Receipt:
+def join(segments: Sequence[Receipt], stretches: Sequence[Stretch], settings: BuildSettings) -> Receipt:
     """The receipt of the whole video. A segment that failed leaves it `partial`."""
     good = [each for each in segments if each.row.status != "failed"]
     if not good:
@@ -66,8 +66,15 @@ def join(segments: Sequence[Receipt], settings: BuildSettings) -> Receipt:
         shot, subject = first_shot + findings.shots[1], subject + findings.subjects
         counts.update(triplets=row.triplets, clips=row.clips, frames=row.frames)
     rows = [each.row for each in good]
-    seconds = {name: round(sum(getattr(row, name) for row in rows), 6) for name in ("seconds", "skipped_seconds")}
-    row = replace(rows[0], **counts, **seconds, dropped=dict(sum((Counter(row.dropped) for row in rows), Counter())))
+    within = zip(segments[: segments.index(good[-1])], stretches)  # a recording that grows goes on from its `seconds`
+    unread = sum(part.end - part.start for each, part in within if each.row.status == "failed")
+    row = replace(
+        rows[0],
+        **counts,
+        seconds=round(unread + sum(row.seconds for row in rows), 6),
+        skipped_seconds=round(sum(row.skipped_seconds for row in rows), 6),
+        dropped=dict(sum((Counter(row.dropped) for row in rows), Counter())),
+    )
     faults = [f"a part could not be mined: {each.row.reason}" for each in segments if each.row.status == "failed"]
     faults += sorted({each.findings.damage for each in good} - {""})
     row = explained(

@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from ..shards.base.errors import StorageError
 from ..shards.format.records import Sample
+from ..shards.storage.disk import cannot_spool
 
 
 class Spool:
@@ -33,4 +33,4 @@ def open_spool() -> Iterator[Spool]:
         with tempfile.TemporaryFile() as file:
             yield Spool(file)
     except OSError as error:
-        raise StorageError(f"cannot write in {tempfile.gettempdir()}: {error.strerror}") from error
+        raise cannot_spool("samples", error) from error

@@ -1,20 +1,25 @@
 """Run the stages of a job that writes a generation: a build, a link or a removal."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
-from ..shards.base.errors import PatchtrailError
+from ..shards import commit
+from ..shards.base.errors import PatchtrailError, StorageError
 from ..shards.base.progress import Meter
 from ..shards.corpus import CLAIM, MANIFEST, Corpus
 from ..shards.format.records import Shard
 from ..shards.verify import check_shard
-from .mix import Group, mix
-from .settings import Execution
+from .mix import mix, plan_groups
+from .settings import BuildSettings, Execution
 from .workers import cluster
 from .workers.executor import Crash, Executor, InProcess, Item, Result
-from .workers.workspace import Workspace
+from .workers.receipts import Part
+from .workers.workspace import Progress, Workspace
+
+log = logging.getLogger(__name__)
 
 ROUNDS = 3
 """A part that is found damaged is made again, in all this many times."""
@@ -26,6 +31,11 @@ class HasName(Protocol):
 
 
 Named = TypeVar("Named", bound=HasName)
+
+
+class Mixed(NamedTuple):
+    shards: list[Shard]
+    own_negatives: bool
 
 
 class Stages:
@@ -71,7 +81,17 @@ class Stages:
         }
         return [shards[job.name] for job in jobs]
 
-    def mix(self, workspace: Workspace, groups: list[Group], mixed_before: dict[str, Shard]) -> list[Shard] | None:
+    def rounds(self, workspace: Workspace) -> Iterator[Progress]:
+        """What is stored so far, and again each time that the caller finds damage and so asks for more."""
+        for number in range(ROUNDS):
+            if number:
+                log.warning("some samples were damaged in storage, so they are made again")
+            yield workspace.progress()
+            commit.require_no_rival(self._corpus)
+        raise StorageError(f"{self._corpus.store.url} keeps damaging what is written to it: check its storage")
+
+    def mix(self, workspace: Workspace, parts: list[Part], progress: Progress) -> Mixed | None:
         """None if a part was damaged."""
-        mixed = list(filter(None, self.write("Mixing", partial(mix, workspace), groups, mixed_before)))
-        return mixed if len(mixed) == len(groups) else None
+        groups = plan_groups(self._corpus, parts, BuildSettings(**self._corpus.settings))
+        shards = list(filter(None, self.write("Mixing", partial(mix, workspace), groups, progress.shards)))
+        return Mixed(shards, any(group.negatives.own_share for group in groups)) if len(shards) == len(groups) else None

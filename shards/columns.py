@@ -28,7 +28,7 @@ def as_where(given: Mapping[str, Any] | None) -> dict[str, list[str]]:
 
 
 def matching(videos: pa.Table, where: Where) -> np.ndarray:
-    """Which rows match. A column or a value that no row has is refused."""
+    """Which rows match. It is an error if none does."""
     chosen = np.ones(len(videos), bool)
     for name, wanted in where.items():
         values, groups = grouped(videos, name)
@@ -38,6 +38,8 @@ def matching(videos: pa.Table, where: Where) -> np.ndarray:
             absent = wanted[found.index(None)]
             raise UsageError(f"no video has {name}={absent}: choose from {_some(sorted(values))}")
         chosen &= np.isin(groups, np.array(found))
+    if where and not chosen.any():
+        raise UsageError(f"no video matches all of --where {' and '.join(where)}: ask for less")
     return chosen
 
 

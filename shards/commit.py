@@ -10,6 +10,7 @@ import logging
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from importlib.metadata import version
 from typing import Any
 
 import pyarrow as pa
@@ -73,6 +74,7 @@ def commit(
 
     tables = stored("shards", shard_table(shards)), stored("videos", video_table(videos))
     facts["signatures_table"] = stored("signatures", signatures) if signatures else ""
+    facts.setdefault("release", version("patchtrail"))
     grown = Corpus(store, corpus.settings, (*corpus.generations, Generation(number, *tables, **facts)))
     manifest, name = _manifest(grown), commit_name(number)
     # A create whose answer was lost, and which was then retried, finds its own file.

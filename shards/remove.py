@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from .base.errors import UsageError
 from .base.text import storable
 from .columns import Where, matching
 from .format.records import Scope, Video
-from .format.tables import video_records
+from .format.tables import video_records, videos_with
 from .storage import is_url
-from .storage.web import is_web, without_secrets
+from .storage.web import public
 
 REASON = "it was removed; `build --readmit SOURCE` takes it back"
 
@@ -26,10 +25,6 @@ class Barrier:
         for row in removed:
             self._by_file[row.file_hash].append(row)
 
-    @classmethod
-    def of(cls, videos: pa.Table) -> "Barrier":
-        return cls(video_records(videos.filter(pc.field("status") == "removed")))
-
     def against(self, file_hash: str | None, scope: Scope) -> Video | None:
         """A removed row that shares any footage with this part of this file."""
         return next((row for row in self._by_file.get(file_hash or "", ()) if row.scope.overlaps(scope)), None)
@@ -41,21 +36,18 @@ def choose_rows(videos: pa.Table, names: Sequence[str], where: Where) -> list[Vi
         raise UsageError("nothing was named: give the source or the video of a row, or --where COLUMN=VALUE")
     chosen = [row for name in names for row in _named(videos, name)]
     if where:
-        matches = video_records(videos.filter(matching(videos, where)))
-        if not matches:
-            raise UsageError(f"no video matches all of --where {' and '.join(where)}: ask for less")
-        chosen += matches
+        chosen += video_records(videos.filter(matching(videos, where)))
     rows: dict[object, Video] = {}
     while fresh := [row for row in chosen if (row.key, row.video) not in rows]:
         rows |= {(row.key, row.video): row for row in fresh}
         barrier = Barrier(fresh)
         chosen = [
             row
-            for row in _with(videos, "file_hash", (each.file_hash for each in fresh))
+            for row in videos_with(videos, "file_hash", (each.file_hash for each in fresh))
             if barrier.against(row.file_hash, row.scope)
         ]
-        chosen += _with(videos, "continues", (each.video for each in fresh))
-        chosen += _with(videos, "video", (each.continues for each in fresh))
+        chosen += videos_with(videos, "continues", (each.video for each in fresh))
+        chosen += videos_with(videos, "video", (each.continues for each in fresh))
     return list(rows.values())
 
 
@@ -68,19 +60,15 @@ def as_removed(row: Video) -> Video:
 def spellings_of(name: str) -> list[str]:
     """The sources that a name may stand for, as a user types it."""
     if is_url(name):
-        return [storable(without_secrets(name) if is_web(name) else name)]
+        return [storable(public(name))]
     return list(map(storable, (name, os.path.abspath(os.path.expanduser(name)), os.path.realpath(name))))
 
 
 def _named(videos: pa.Table, name: str) -> list[Video]:
     spellings = spellings_of(name)
-    if rows := _with(videos, "source", spellings) or _with(videos, "video", [storable(name)]):
+    if rows := videos_with(videos, "source", spellings) or videos_with(videos, "video", [storable(name)]):
         return rows
     ending = f"/{spellings[0].rpartition('/')[2]}"
     near = next((source for source in videos["source"].to_pylist() if source.endswith(ending)), None)
     cure = f"did you mean {near}?" if near else "give the `source` or the `video` of a row of videos.parquet"
     raise UsageError(f"the corpus has no video {spellings[0]}, so nothing was removed: {cure}")
-
-
-def _with(videos: pa.Table, column: str, values: Iterable[str | None]) -> list[Video]:
-    return video_records(videos.filter(pc.field(column).isin(pa.array(list(filter(None, values)), pa.string()))))

@@ -1,11 +1,16 @@
-"""The types of a list's columns. Text takes the type that all its cells have, where that loses nothing."""
+"""The headers and the types of a user's tables."""
 
 import contextlib
+import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 
+HEADER_WITHIN_LINES = 100
+PANDAS_INDEX = "__index_level_"
+DECIMAL_COMMA = re.compile(r"(?<![\d,])(?:(?:0|\d{4,}),\d|\d{1,3},(?!\d{3}(?![\deE]))\d)")
+"""One that cannot be marking thousands."""
 INTEGER = r"-?(?:0|[1-9]\d*)"
 """Not 007, which is a name."""
 DAY = r"\d{4}-\d\d-\d\d"
@@ -20,11 +25,23 @@ KINDS = {
 }
 
 
+def possible_headers(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """The number of each early line, with each separator and the cells that it gives."""
+    for number, line in zip(range(1, HEADER_WITHIN_LINES + 1), lines):
+        for separator in ",;\t|":
+            rows = csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True)
+            yield number, separator, next(rows, [])
+
+
+def has_decimal_commas(text: str, separator: str) -> bool:
+    return separator != "," and "," in text and bool(DECIMAL_COMMA.search(text))
+
+
 def typed(cells: Sequence[str], separator: str) -> pa.Array:
-    """Blank cells are null. Where commas do not separate they are decimal, unless all could be marking thousands."""
+    """The type that all the cells have, where that loses nothing. Blank cells are null."""
     texts = [cell.strip() or None for cell in cells]
     filled, spelled = list(filter(None, texts)), texts
-    if separator != "," and any(re.fullmatch(rf"{INTEGER},(?!\d{{3}}$)\d+|-?0,\d+", text) for text in filled):
+    if has_decimal_commas("\n".join(filled), separator):
         spelled = [text and text.replace(",", ".") for text in texts]
     for pattern, kind in KINDS.items():
         if filled and all(re.fullmatch(pattern, text, re.ASCII) for text in filter(None, spelled)):

@@ -12,10 +12,9 @@ from typing import IO, BinaryIO
 from ...shards.base.errors import DeniedError, MissingFileError, StorageError, UnreadableError
 from ...shards.storage import is_url
 from ...shards.storage.bucket import BucketStore
-from ...shards.storage.disk import disk_stamp, open_regular
+from ...shards.storage.disk import disk_stamp, folder_has_gone, open_regular
 from ...shards.storage.ranged_file import ReadRange
 from ...shards.storage.web import find_on_web, is_web
-from .finding import folder_has_gone
 from .frame_folders import frames_in
 from .input import Input
 from .source import CHANGED, Hashes, Source, cannot_spool

@@ -18,13 +18,13 @@ from ...shards.base.text import storable
 from ...shards.format.records import Scope
 from ...shards.storage import is_url, local_path, open_parent
 from ...shards.storage.bucket import BucketStore
-from ...shards.storage.disk import disk_stamp
-from ...shards.storage.web import find_on_web, is_web, told_apart, without_secrets
+from ...shards.storage.disk import disk_stamp, folder_has_gone
+from ...shards.storage.web import find_on_web, is_web, public, told_apart, without_secrets
 from ..settings import InputOptions
 from ..video.pictures.mask import Mask
 from .frame_folders import frames_in, numbered_pictures
 from .input import Input
-from .lists import LIST_SUFFIXES, Entry, read_list
+from .lists import LIST_SUFFIXES, ListRow, read_list
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ def find_inputs(
         log.warning("%s", hint)
     if not search.found:
         others = f", only {len(search.passed_over)} other file(s)" if search.passed_over else ""
-        named = ", ".join(without_secrets(each) if is_web(each) else each for each in arguments)
+        named = ", ".join(map(public, arguments))
         raise UsageError(f"no videos in {named}{others}: give files or folders of .mp4, .mov, .mkv and the like")
     if len(search.denials) >= len(search.found):  # then the credentials are at fault, and no video is
         raise search.denials[0]
@@ -107,15 +107,6 @@ def find_inputs(
     )
 
 
-def folder_has_gone(path: str) -> bool:
-    """Whether a file's folder is absent, or is empty as a mount point is without its drive."""
-    try:
-        with os.scandir(os.path.dirname(path)) as children:
-            return not any(children)
-    except OSError:
-        return True
-
-
 class _Search:
     def __init__(self, suffixes: Collection[str], avoid: str, options: InputOptions | None) -> None:
         self._suffixes, self._avoid, self._options = suffixes, avoid, options
@@ -130,7 +121,7 @@ class _Search:
         self.denials: list[Exception] = []
         self._reached: set[str] = set()
         self._masks: dict[str, Mask] = {}
-        self._entry = Entry("")
+        self._row = ListRow("")
         """The list's row that is being looked for, with the place of its mask."""
         if options and options.ignore_mask:
             self._mask(options.ignore_mask)
@@ -162,15 +153,15 @@ class _Search:
 
     def _keep(self, item: Input) -> None:
         """A file that is found again keeps what an earlier list said of it."""
-        entry, options = self._entry if self._options else Entry(""), self._options or InputOptions()
-        before, columns = self.found.get((item.location, entry.scope), (item, {}))
-        mask = self._mask(entry.mask) if entry.mask else before.mask or self._mask(options.ignore_mask)
-        item = item._replace(scope=entry.scope, frame_rate=options.frame_rate, mask=mask)
-        self.found[item.location, entry.scope] = item, {**columns, **entry.columns}
+        row, options = self._row if self._options else ListRow(""), self._options or InputOptions()
+        before, columns = self.found.get((item.location, row.scope), (item, {}))
+        mask = self._mask(row.mask) if row.mask else before.mask or self._mask(options.ignore_mask)
+        item = item._replace(scope=row.scope, frame_rate=options.frame_rate, mask=mask)
+        self.found[item.location, row.scope] = item, {**columns, **row.columns}
 
     def _mask(self, location: str) -> Mask | None:
         if location and location not in self._masks:
-            name = storable(without_secrets(location) if is_web(location) else location)
+            name = storable(public(location))
             try:
                 self._masks[location] = Mask.of(name, _read(location))
             except StorageError as error:
@@ -180,24 +171,23 @@ class _Search:
         return self._masks.get(location)
 
     def _add_list(self, location: str) -> None:
-        public = without_secrets(location) if is_web(location) else location
-        folder = public.rpartition("/")[0]
+        folder = public(location).rpartition("/")[0]
 
         def placed(name: str) -> str:
             return name if is_url(name) or name.startswith(("/", "~/")) else f"{folder}/{name}"
 
-        for entry in read_list(public, _read(location), self._suffixes):
+        for row in read_list(public(location), _read(location), self._suffixes):
             # As written first, since a name may really hold spaces or quotes.
-            tidy = entry.path.strip().strip("\"'")
+            tidy = row.path.strip().strip("\"'")
             accents = (unicodedata.normalize(form, tidy) for form in ("NFD", "NFC"))  # macOS writes the first
-            spellings = [tidy] if is_web(tidy) else [entry.path, tidy, *accents, tidy.replace("\\", "/")]
-            if not tidy.startswith("#") or os.path.lexists(placed(entry.path)):
-                self._entry = entry._replace(mask=entry.mask and placed(entry.mask.replace("\\", "/")))
-                if entry != Entry(entry.path):  # what it says holds for its folder's videos, even if they are known
+            spellings = [tidy] if is_web(tidy) else [row.path, tidy, *accents, tidy.replace("\\", "/")]
+            if not tidy.startswith("#") or os.path.lexists(placed(row.path)):
+                self._row = row._replace(mask=row.mask and placed(row.mask.replace("\\", "/")))
+                if row != ListRow(row.path):  # what it says holds for its folder's videos, even if they are known
                     self._walked = set(self._never)
-                self._mask(self._entry.mask if self._options else "")  # a fault in it is no fault of the video's
+                self._mask(self._row.mask if self._options else "")  # a fault in it is no fault of the video's
                 self._add_listed(map(placed, dict.fromkeys(spellings)), placed(tidy))
-        self._entry = Entry("")
+        self._row = ListRow("")
 
     def _add_listed(self, places: Iterable[str], meant: str) -> None:
         """Take the first of `places` that exists, or else record `meant` as a problem."""

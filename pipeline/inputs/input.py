@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...shards.base.text import storable
 from ...shards.format.records import WHOLE, RowKey, Scope, checksum
-from ...shards.storage.web import is_web, without_secrets
+from ...shards.storage.web import public
 from ..video.pictures.mask import Mask
 
 
@@ -23,11 +23,11 @@ class Input(NamedTuple):
     @property
     def source(self) -> str:
         """The location as valid text, which a file's name need not be."""
-        return storable(self._public)
+        return storable(public(self.location))
 
     @property
     def suffix(self) -> str:
-        return os.path.splitext(self._public)[1]
+        return os.path.splitext(public(self.location))[1]
 
     @property
     def key(self) -> RowKey:
@@ -36,12 +36,8 @@ class Input(NamedTuple):
     @property
     def fingerprint(self) -> str:
         """Of the file as it was listed."""
-        return checksum(os.fsencode(f"{self.stamp} {self._public}"))
+        return checksum(os.fsencode(f"{self.stamp} {public(self.location)}"))
 
     @property
     def mask_hash(self) -> str | None:
         return self.mask and self.mask.hash
-
-    @property
-    def _public(self) -> str:
-        return without_secrets(self.location) if is_web(self.location) else self.location

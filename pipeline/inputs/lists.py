@@ -5,26 +5,27 @@ import io
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...shards.base.errors import UsageError
+from ...shards.base.text import decoded
 from ...shards.base.times import as_seconds
 from ...shards.format.records import WHOLE, Scope
 from ...shards.format.tables import VIDEO_SCHEMA
 from ...shards.storage.web import without_secrets
-from .cells import as_plain, typed
+from .cells import PANDAS_INDEX, as_plain, has_decimal_commas, possible_headers, typed
 
 LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".parquet")
 PATH_COLUMNS = ("path", "filepath", "videopath", "url", "videourl", "uri", "source", "file", "filename", "video")
 """Compared without case, spaces or underscores. `path` wins; any other must be the only one."""
-HEADER_WITHIN_LINES = 100
 STEERING = {"startseconds": "start_seconds", "endseconds": "end_seconds", "ignoremask": "ignore_mask"}
 
 
-class Entry(NamedTuple):
+class ListRow(NamedTuple):
     path: str
     """As written."""
     scope: Scope = WHOLE
@@ -33,22 +34,19 @@ class Entry(NamedTuple):
     """Its other cells, as Arrow scalars."""
 
 
-def read_list(name: str, content: bytes, suffixes: Collection[str]) -> list[Entry]:
+def read_list(name: str, content: bytes, suffixes: Collection[str]) -> list[ListRow]:
     """Blank entries are left out. A row that names a file with one of `suffixes` is no header."""
     if name.lower().endswith(".parquet"):
         return _from_parquet(name, content)
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{name} is not UTF-8 text (at byte {error.start}): save it as UTF-8") from None
+    text = decoded(name, content)
     if "\0" in text:
         raise UsageError(f"{name} holds NUL bytes: save it as UTF-8, with one entry on each line")
     if name.lower().endswith(".txt"):
-        return [Entry(line) for line in re.split("[\r\n]", text) if line.strip()]
+        return [ListRow(line) for line in re.split("[\r\n]", text) if line.strip()]
     return _from_csv(name, text, tuple(suffixes))
 
 
-def _from_parquet(name: str, content: bytes) -> list[Entry]:
+def _from_parquet(name: str, content: bytes) -> list[ListRow]:
     try:
         table = pq.ParquetFile(pa.BufferReader(content)).read()
         header, columns = table.schema.names, [column.combine_chunks() for column in table.columns]
@@ -59,23 +57,21 @@ def _from_parquet(name: str, content: bytes) -> list[Entry]:
     return _entries(name, header, paths, columns, [f"row {number + 1}" for number in range(len(table))])
 
 
-def _from_csv(name: str, text: str, suffixes: tuple[str, ...]) -> list[Entry]:
+def _from_csv(name: str, text: str, suffixes: tuple[str, ...]) -> list[ListRow]:
     """The header is a row that names a path column, under whichever separator makes it do so. A title may too."""
     lines = io.StringIO(text, newline="").readlines()
     headers = []
-    for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
-        for separator in ",;\t|":
-            row = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
-            cells = [_plain(cell) for cell in row]
-            if set(cells) & set(PATH_COLUMNS) and not any(cell.endswith(suffixes) for cell in cells):
-                headers.append((("path" in cells, sum(map(bool, cells))), row, separator, number))
+    for number, separator, row in possible_headers(lines):
+        cells = [_plain(cell) for cell in row]
+        if set(cells) & set(PATH_COLUMNS) and not any(cell.endswith(suffixes) for cell in cells):
+            headers.append((("path" in cells, sum(map(bool, cells))), row, separator, number))
     if headers:
         _, header, separator, number = max(headers, key=lambda each: each[0])
         return _from_rows(name, header, lines[number:], separator, number)
     raise _no_column(name, [without_secrets(line.strip())[:80] for line in lines if line.strip()][:1])
 
 
-def _from_rows(name: str, header: list[str], lines: list[str], separator: str, lines_above: int) -> list[Entry]:
+def _from_rows(name: str, header: list[str], lines: list[str], separator: str, lines_above: int) -> list[ListRow]:
     column, kept = _path_column(name, header), {}
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
@@ -91,6 +87,10 @@ def _from_rows(name: str, header: list[str], lines: list[str], separator: str, l
     except csv.Error as error:
         raise UsageError(f"{name}, line {lines_above + rows.line_num}: {error}") from None
     cells = [[row[place] for row in kept.values()] for place in range(len(header))]
+    times = [each for title, each in zip(header, cells) if _plain(title) in ("startseconds", "endseconds")]
+    if has_decimal_commas("\n".join(chain(*times)), separator):
+        for each in times:
+            each[:] = (cell.replace(",", ".") for cell in each)
     columns = [
         pa.array(each) if _plain(title) in STEERING else typed(each, separator) for title, each in zip(header, cells)
     ]
@@ -99,7 +99,7 @@ def _from_rows(name: str, header: list[str], lines: list[str], separator: str, l
 
 def _entries(
     name: str, header: list[str], paths: list[str | None], columns: list[pa.Array], places: list[str]
-) -> list[Entry]:
+) -> list[ListRow]:
     path_column, steering, others = _path_column(name, header), {}, {}
     for place, (title, column) in enumerate(zip(header, columns)):
         if steers := STEERING.get(_plain(title)):
@@ -108,7 +108,7 @@ def _entries(
             steering[steers] = [
                 "" if cell is None or cell != cell else str(cell).strip() for cell in column.to_pylist()
             ]
-        elif place != path_column and (title := title.strip()) and not title.startswith("__index_level_"):
+        elif place != path_column and (title := title.strip()) and not title.startswith(PANDAS_INDEX):
             while title in (*VIDEO_SCHEMA.names, *others):
                 title = f"list_{title}"
             others[title] = column
@@ -117,7 +117,7 @@ def _entries(
         if path and path.strip():
             start, end, mask = (steering[each][row] if each in steering else "" for each in STEERING.values())
             cells = {title: column[row] for title, column in others.items()}
-            entries.append(Entry(path, _scope(f"{name}, {place}", start, end), mask, cells))
+            entries.append(ListRow(path, _scope(f"{name}, {place}", start, end), mask, cells))
     return entries
 
 

@@ -1,7 +1,6 @@
 """Read what happened beside the picture: NAME.signals.csv or .parquet, with a `time` column and one for each signal."""
 
 import contextlib
-import csv
 import io
 import os
 import re
@@ -16,12 +15,12 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from ...shards.base.errors import DeniedError, MissingFileError, OutageError, StorageError, UsageError
-from ...shards.base.text import storable
+from ...shards.base.text import decoded, storable
 from ...shards.base.times import as_seconds
 from ...shards.storage import open_store
 from ...shards.storage.web import is_web
+from .cells import PANDAS_INDEX, has_decimal_commas, possible_headers
 from .input import Input
-from .lists import HEADER_WITHIN_LINES
 
 MOST_BYTES = 256 << 20
 LONGEST_NAME = 255
@@ -85,7 +84,7 @@ def read_signals(name: str, content: bytes) -> SignalLog:
     order = np.argsort(times, kind="stable")
     series, left_out = {}, []
     for title, column in zip(titles, table.columns):
-        if not title or TIME.fullmatch(title) or title.startswith("__index_level_"):
+        if not title or TIME.fullmatch(title) or title.startswith(PANDAS_INDEX):
             continue
         title = title.lower() if title.lower() in (*EVENTS, "action") else title.replace(",", " ")
         try:
@@ -102,15 +101,10 @@ def read_signals(name: str, content: bytes) -> SignalLog:
 
 def _from_csv(content: bytes) -> pa.Table:
     """All as text, with decimal points."""
-    try:
-        text = io.StringIO(content.decode("utf-8-sig"), newline="")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"it is not UTF-8 text (at byte {error.start})") from None
-    for _, line in zip(range(HEADER_WITHIN_LINES), text):
-        for separator in ",;\t|":
-            header = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=separator, skipinitialspace=True), [])
-            if len(header) > 1 and any(TIME.fullmatch(cell.strip()) for cell in header):
-                return _below(header, text.read(), separator)
+    text = io.StringIO(decoded("it", content), newline="")
+    for _, separator, header in possible_headers(text):
+        if len(header) > 1 and any(TIME.fullmatch(cell.strip()) for cell in header):
+            return _below(header, text.read(), separator)
     raise UsageError("it has no header with a column `time` and another")
 
 
@@ -126,9 +120,8 @@ def _below(header: list[str], text: str, separator: str) -> pa.Table:
         pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=on_odd_row),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-    columns = (
-        table.columns if separator == "," else [compute.replace_substring(each, ",", ".") for each in table.columns]
-    )
+    decimal = has_decimal_commas(text, separator)
+    columns = [compute.replace_substring(each, ",", ".") if decimal else each for each in table.columns]
     return pa.table(columns, header)
 
 
@@ -145,5 +138,5 @@ def _numbers(column: pa.ChunkedArray) -> np.ndarray:
 def _seconds(column: pa.ChunkedArray) -> np.ndarray:
     with contextlib.suppress(pa.ArrowException):
         return _numbers(column)
-    cells = (str(cell or "").strip() for cell in column.to_pylist())
+    cells = ("" if cell is None else str(cell).strip() for cell in column.to_pylist())
     return np.array([np.nan if cell.lower() in GAPS else as_seconds("a time", cell) for cell in cells])

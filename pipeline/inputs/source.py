@@ -13,7 +13,8 @@ from typing import IO, BinaryIO, NamedTuple
 import numpy as np
 import xxhash
 
-from ...shards.base.errors import StorageError, UnreadableError
+from ...shards.base.errors import UnreadableError
+from ...shards.storage.disk import cannot_spool
 from ...shards.storage.ranged_file import ReadRange, ranged_file
 
 BLOCK_BYTES = 256 << 10
@@ -111,7 +112,3 @@ class Source:
 
     def _length(self, number: int) -> int:
         return min(BLOCK_BYTES, self.size - number * BLOCK_BYTES)
-
-
-def cannot_spool(name: str, error: OSError) -> StorageError:
-    return StorageError(f"cannot spool {name} in {tempfile.gettempdir()}: {error.strerror}")

@@ -34,7 +34,7 @@ class ClipCutter:
     ) -> None:
         """Clips start between the two times of `starts`."""
         self._settings, self._soundtrack, self._dropped = settings, soundtrack, dropped
-        self._frames: deque[tuple[TimedFrame, np.ndarray]] = deque(maxlen=settings.clip_frames)
+        self._frames: deque[TimedFrame] = deque(maxlen=settings.clip_frames)
         self._shot = -1
         self._next_start, self._last_start = starts[0] - 1e-6, starts[1] - 1e-6
         self._awaiting_sound: deque[Clip] = deque()
@@ -43,15 +43,15 @@ class ClipCutter:
     @property
     def earliest(self) -> float:
         """When the next clip would start, if it has begun."""
-        return self._frames[0][0].time if self._frames else np.inf
+        return self._frames[0].time if self._frames else np.inf
 
-    def add(self, frame: TimedFrame, grey: np.ndarray, shot: int) -> Iterator[Clip]:
+    def add(self, frame: TimedFrame, shot: int) -> Iterator[Clip]:
         """Take the next frame, and give the clips whose sound must have been read by now."""
         if shot != self._shot or frame.follows_idle:
             self._shot = shot
             self._frames.clear()
         if frame.for_clips and frame.time >= self._next_start and self._settings.clip_frames:
-            self._frames.append((frame, grey))
+            self._frames.append(frame)
             if len(self._frames) == self._frames.maxlen and self.earliest < self._last_start:
                 self._cut()
         yield from self.release(until=frame.time - INTERLEAVE_SECONDS)
@@ -65,7 +65,7 @@ class ClipCutter:
             yield clip._replace(sound=self._soundtrack.cut(clip.stamp, seconds, clip.times[0]))
 
     def _cut(self) -> None:
-        frames, greys = zip(*self._frames)
+        frames, greys = list(self._frames), [each.picture.grey for each in self._frames]
         times = [frame.time for frame in frames]
         gaps = np.diff(times)
         step = float(gaps.mean()) if len(gaps) else 0.0
@@ -83,7 +83,7 @@ class ClipCutter:
             self._awaiting_sound.append(Clip(self._shot, times, frames[0].stamp, size, jpegs))
         self._next_start = times[0] + self._settings.clip_every_seconds - step / 2
         self._frames.popleft()
-        while self._frames and self._frames[0][0].time < self._next_start:
+        while self._frames and self._frames[0].time < self._next_start:
             self._frames.popleft()
 
 

@@ -21,11 +21,14 @@ class FlowFrame(NamedTuple):
 
     picture: Picture
     time: float
-    grey: np.ndarray
     corners: Corners
     pose: np.ndarray
     """The camera's motion since the shot began, as a 3x3 affine map."""
     borders: Borders
+
+    @property
+    def grey(self) -> np.ndarray:
+        return self.picture.grey
 
 
 class Snapshot(NamedTuple):

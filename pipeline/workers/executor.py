@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol, TypeVar
 
-from ...shards.storage.store import Store
 from .watchdog import Limits
 
 Item = TypeVar("Item")
@@ -25,16 +24,9 @@ class Executor(Protocol):
         """Each item with its outcome, as they finish. Items are started in the order given."""
         ...
 
-    def require_access(self, store: Store, name: str, inputs: list[str]) -> None:
-        """From now on, refuse any worker that cannot read `name` in `store`, or these input paths."""
-        ...
-
 
 class InProcess:
     limits: Limits | None = None
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result | Crash]]:
         return ((item, task(item)) for item in items)
-
-    def require_access(self, store: Store, name: str, inputs: list[str]) -> None:
-        """This process has already read them all."""

@@ -13,8 +13,8 @@ from typing import Any
 
 from ...shards.base.errors import OutageError, PatchtrailError, StorageError, UsageError
 from ...shards.storage import is_url
+from ...shards.storage.disk import folder_has_gone
 from ...shards.storage.store import Store
-from ..inputs.finding import folder_has_gone
 from .executor import Crash, Item, Result
 from .watchdog import Limits
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from ...shards.base.values import from_stored
 from ...shards.format.records import Sample, Stream, Video
-from ...shards.format.upgrade import upgrade_row
+from ...shards.format.upgrade import upgrade_receipt
 from ..mine import Findings, Sighting, Stretch, sample_key
 from ..video.decode import Bookmark
 from ..video.timeline import FrameSampler
@@ -48,16 +48,17 @@ class Receipt(NamedTuple):
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
+        record = upgrade_receipt(record)
         parts = (Part(*part) for part in record["parts"])
-        findings = Findings(*record.get("findings", ()))
+        findings = Findings(*record["findings"])
         seams = {
             name: tuple(Sighting(*each) for each in getattr(findings, name)) for name in ("before_start", "before_end")
         }
         return cls(
-            from_stored(Video, upgrade_row(record["row"])),
+            from_stored(Video, record["row"]),
             tuple(part._replace(subjects=tuple(map(tuple, part.subjects))) for part in parts),
-            record.get("libraries", {}),
-            base64.b64decode(record.get("signatures", "")),
+            record["libraries"],
+            base64.b64decode(record["signatures"]),
             findings._replace(**seams),
         )
 

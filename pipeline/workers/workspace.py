@@ -176,7 +176,7 @@ class Workspace:
             if re.search("/(parts|mined|segments|split)/", name) and name not in names and not name.endswith(videos)
         )
 
-    def forget_failures(self) -> None:
+    def clear_unless_mined(self) -> None:
         """For a build that had nothing to commit, so that it does not seem unfinished. Mined samples are kept."""
         with contextlib.suppress(StorageError):
             store = self.store.patient(False)

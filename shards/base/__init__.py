@@ -1,1 +1,1 @@
-"""What every folder shares: errors, checks of settings, progress and the count of CPUs."""
+"""What every folder shares: errors, settings and their values, text, times, progress, stops and the count of CPUs."""

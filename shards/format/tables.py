@@ -1,9 +1,10 @@
 """Records as Parquet tables, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..base.errors import DamagedError
@@ -143,6 +144,12 @@ def shard_table(shards: Sequence[Shard]) -> pa.Table:
 
 def shard_records(table: pa.Table) -> list[Shard]:
     return list(map(Shard, *(table[name].to_pylist() for name in SHARD_SCHEMA.names)))
+
+
+def videos_with(videos: pa.Table, column: str, values: Iterable[str | int | None]) -> list[Video]:
+    """The rows that have one of these values. Null is none."""
+    wanted = pa.array(list(values), videos.schema.field(column).type).drop_null()
+    return video_records(videos.filter(pc.field(column).isin(wanted)))
 
 
 def to_parquet(table: pa.Table) -> bytes:

@@ -50,9 +50,10 @@ def upgrade_videos(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return table.select([*schema.names, *(name for name in stored if name not in schema.names)])
 
 
-def upgrade_row(row: dict[str, Any]) -> dict[str, Any]:
-    """The same for a row in an unfinished build's receipt."""
-    return {"file_hash": row["video"]} | row
+def upgrade_receipt(record: dict[str, Any]) -> dict[str, Any]:
+    """The same for an unfinished build's record of a mined video."""
+    row = {"file_hash": record["row"]["video"]} | record["row"]
+    return {"findings": (), "libraries": {}, "signatures": ""} | record | {"row": row}
 
 
 def upgrade_triplet(sample: Sample) -> Sample:

@@ -83,7 +83,7 @@ def _chosen_videos(catalog: pa.Table, where: Where, balance: str) -> tuple[dict[
     """Each one's number, and each one's group. A duplicate's row chooses its video too, but yields on its group."""
     chosen = matching(catalog, where) & catalog["video"].is_valid().to_numpy()
     if not chosen.any():
-        raise UsageError(f"no video matches all of --where {' and '.join(where)}: ask for less")
+        raise UsageError("the videos that match --where have no samples, since they could not be read: ask for more")
     groups = grouped(catalog, balance)[1] if balance else np.zeros(len(catalog), np.int64)
     rows = np.flatnonzero(chosen)
     rows = rows[np.argsort(np.isin(catalog["status"].to_numpy()[rows], MINED), kind="stable")]

@@ -18,7 +18,7 @@ from .outages import outlast
 from .ranged_file import ReadRange
 from .store import Content, Entry, staging_name
 
-DOWNLOAD_STEP_BYTES = 16 << 20
+TRANSFER_BYTES = 16 << 20
 
 Answer = TypeVar("Answer")
 
@@ -73,7 +73,7 @@ class BucketStore:
     def download(self, name: str) -> Iterator[bytes | memoryview]:
         """The file in pieces, each a request of its own, so that a fault costs only a piece."""
         size, read_range = self.pinned(name)
-        return (read_range(start, start + DOWNLOAD_STEP_BYTES) for start in range(0, size, DOWNLOAD_STEP_BYTES))
+        return (read_range(start, start + TRANSFER_BYTES) for start in range(0, size, TRANSFER_BYTES))
 
     def write(self, name: str, content: Content) -> None:
         if isinstance(content, bytes):
@@ -82,7 +82,7 @@ class BucketStore:
 
         def upload(to: Connection) -> None:
             spool.seek(0)
-            to.client.put(self._key(name), iter(partial(spool.read, DOWNLOAD_STEP_BYTES), b""), max_concurrency=4)
+            to.client.put(self._key(name), iter(partial(spool.read, TRANSFER_BYTES), b""), max_concurrency=4)
 
         with tempfile.TemporaryFile() as spool:  # a second attempt needs the content again
             spool.writelines(content)

@@ -39,7 +39,7 @@ def reworded(error: Exception, what: str, anonymous: bool) -> StorageError:
         return StorageError(f"{what}: the server answers {answer}")
     if NO_ANSWER.search(text) or isinstance(error, BotoConnectionError | HTTPClientError):
         return OutageError(f"{what}: the server cannot be reached, or broke off its answer")
-    return StorageError(f"{what}: {_without_secrets(text.partition(chr(10))[0])}")
+    return StorageError(f"{what}: {_without_credentials(text.partition(chr(10))[0])}")
 
 
 def _status_and_code(error: Exception, text: str) -> tuple[int, str]:
@@ -49,7 +49,7 @@ def _status_and_code(error: Exception, text: str) -> tuple[int, str]:
     return int(status[1]) if status else 0, code[1] if code else ""
 
 
-def _without_secrets(text: str) -> str:
+def _without_credentials(text: str) -> str:
     for name, value in cloud_environment():
         if value and re.search("KEY|SECRET|TOKEN", name):
             text = text.replace(value, "[hidden]")

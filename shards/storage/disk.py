@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -128,3 +129,16 @@ class DiskStore:
             absent = verb == "read" and isinstance(error, FileNotFoundError | NotADirectoryError)
             kind = MissingFileError if absent else StorageError
             raise kind(f"cannot {verb} {self.root / name}: {error.strerror}") from error
+
+
+def folder_has_gone(path: str) -> bool:
+    """Whether a file's folder is absent, or is empty as a mount point is without its drive."""
+    try:
+        with os.scandir(os.path.dirname(path)) as children:
+            return not any(children)
+    except OSError:
+        return True
+
+
+def cannot_spool(name: str, error: OSError) -> StorageError:
+    return StorageError(f"cannot spool {name} in {tempfile.gettempdir()}: {error.strerror}")

@@ -24,7 +24,9 @@ FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 300
 TIMEOUT_SECONDS = 30
 SIGNING = re.compile(
-    r"sig|token|secret|expir|policy|key-?(pair-?)?id|credential|auth|^x-(amz|goog)-|^s[a-z]{1,4}$", re.I
+    r"signature|token|secret|expir|policy|key-?(pair-?)?id|credential|authoriz|(^|[-_])(sig|auth)($|[-_])|^x-(amz|goog)-"
+    r"|^s(e|i|p|r|s|t|v|dd|es|ip|pr|rt|k(e|s|t|v|oid|tid))$",  # Azure's
+    re.IGNORECASE,
 )
 """The names, in a query, of what signs it."""
 
@@ -41,12 +43,17 @@ def without_secrets(url: str) -> str:
     return re.sub(r"(?s)(?<=://)[^/?#]*@|[?#].*", "", url) + (tag[0] if tag else "")
 
 
+def public(location: str) -> str:
+    """Any path or URL, as it may be shown and stored."""
+    return without_secrets(location) if is_web(location) else location
+
+
 def told_apart(urls: Iterable[str]) -> dict[str, str]:
     """Addresses that differ only in what their queries ask for, as with `?id=1`, each gain a tag: a hash of that."""
     asked = {
         url: sorted(pair for pair in parse_qsl(url.partition("?")[2]) if not SIGNING.search(pair[0])) for url in urls
     }
-    kinds = Counter(public for public, _ in {(without_secrets(url), str(pairs)) for url, pairs in asked.items()})
+    kinds = Counter(bare for bare, _ in {(without_secrets(url), str(pairs)) for url, pairs in asked.items()})
     return {
         url: f"{url.partition('#')[0]}#{xxhash.xxh32_hexdigest(str(pairs).encode())}"
         if kinds[without_secrets(url)] > 1

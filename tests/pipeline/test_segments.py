@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from corpora import rows_of, samples_of, shard_bytes
+from corpora import SMALL, rows_of, samples_of, shard_bytes
 from saving import Sound, save
 
 from patchtrail.pipeline import segments
@@ -13,7 +13,6 @@ from patchtrail.pipeline.workers.executor import Crash, InProcess
 from patchtrail.tools.synthetic.scenes import Scene
 
 SCENE = Scene(6, seconds=36, size=(240, 136))
-SMALL = "--patch-size", 16, "--clip-size", 16
 CUTS = 12, 24
 
 
@@ -99,3 +98,4 @@ def test_a_segment_that_keeps_crashing_costs_only_itself(build, video, mined, tm
     row = rows_of(tmp_path / "corpus")["a.mp4"]
     assert row["status"] == "partial" and "crashed" in row["reason"]
     assert {each["times"][0] // CUTS[0] for each in samples_of(tmp_path / "corpus")} == {0, 2}
+    assert row["seconds"] == pytest.approx(36, abs=0.5)

@@ -18,6 +18,8 @@ from patchtrail.shards.storage import open_store
 
 VIEWS = ("anchor", "mid1", "mid2", "positive", "negative")
 
+SMALL = "--patch-size", 16, "--clip-size", 16
+
 
 def jpeg(rgb):
     file = io.BytesIO()

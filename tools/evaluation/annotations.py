@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from ...shards.base.errors import UsageError
+from ...shards.base.text import decoded
 from ...shards.storage.disk import DiskStore
 
 Box = tuple[float, float, float, float]
@@ -17,10 +18,7 @@ COLUMNS = "frame, identity, x, y, width, height"
 
 def read_truth(path: Path) -> Truth:
     """Rows with no identity (-1), or marked to be ignored (0 in the seventh column), are left out."""
-    try:
-        text = DiskStore(path.parent).read(path.name).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text (at byte {error.start}): save it as UTF-8") from None
+    text = decoded(path, DiskStore(path.parent).read(path.name))
     truth: Truth = defaultdict(dict)
     rows = 0
     for number, line in enumerate(text.splitlines(), 1):

@@ -7,16 +7,15 @@ import contextlib
 import os
 from collections import defaultdict
 from functools import partial
-from importlib.metadata import version
 
 from ...pipeline import libraries
-from ...pipeline.mix import plan_groups
+from ...pipeline.inputs.options import remember_options, stored_options
 from ...pipeline.settings import BuildSettings, Execution
-from ...pipeline.stages import ROUNDS, Stages
+from ...pipeline.stages import Stages
 from ...pipeline.workers.receipts import Part, Receipt
 from ...pipeline.workers.workspace import Workspace
 from ...shards import commit
-from ...shards.base.errors import StorageError, UsageError
+from ...shards.base.errors import UsageError
 from ...shards.base.progress import Meter
 from ...shards.corpus import CLAIM, WORK, Corpus
 from ...shards.format.records import checksum
@@ -49,6 +48,7 @@ def link(trained: Trained, corpus: Location, out: Location, execution: Execution
     linked = commit.begin(store.patient(), source.settings)
     if linked.generations:
         return linked
+    remember_options(linked.store, stored_options(source.store))
     job = Job(
         source.store.patient(),
         Workspace(linked.store, folder),
@@ -60,24 +60,18 @@ def link(trained: Trained, corpus: Location, out: Location, execution: Execution
     with contextlib.ExitStack() as stack:
         stages = Stages(linked, execution, stack, meter)
         stages.paths = [f"{place}/any" for place in (trained.name, source.store.url) if os.path.isabs(place)]
-        for _ in range(ROUNDS):
-            progress = job.workspace.progress()
-            if (parts := _linked_parts(job, source, stages, progress.receipts)) is None:
-                continue
-            groups = plan_groups(linked, parts, settings)
-            if (shards := stages.mix(job.workspace, groups, progress.shards)) is not None:
-                break
-        else:
-            raise StorageError(f"{store.url} keeps damaging what is written to it: check its storage")
+        rounds, mixed = stages.rounds(job.workspace), None
+        while not mixed:
+            parts = _linked_parts(job, source, stages, (progress := next(rounds)).receipts)
+            mixed = None if parts is None else stages.mix(job.workspace, parts, progress)
     return commit.commit(
         linked,
-        shards,
+        mixed.shards,
         video_records(source.videos()),
         source.signatures(),
-        release=version("patchtrail"),
         libraries=libraries.installed(),
         passed_over=source.generations[-1].passed_over,
-        own_negatives=any(group.negatives.own_share for group in groups),
+        own_negatives=mixed.own_negatives,
         linked_from=name,
     )
 

@@ -16,7 +16,7 @@ BLEED_PX = 3
 """Scaling mixes neighbours, so what is hidden is widened by this much."""
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Mask:
     source: str
     png: bytes

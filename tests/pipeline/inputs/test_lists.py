@@ -13,7 +13,9 @@ from PIL import Image
 from saving import levels_apart, save
 
 from patchtrail.pipeline.inputs.cells import typed
+from patchtrail.pipeline.inputs.lists import read_list
 from patchtrail.pipeline.video.decode import Decoder
+from patchtrail.shards.base.errors import UsageError
 from patchtrail.tools.synthetic.scenes import Scene
 
 SCENE = Scene(2, seconds=12, size=(320, 180))
@@ -159,3 +161,16 @@ def test_a_column_that_two_lists_type_differently_is_one_column(build, tiny, tmp
     build(tmp_path / "a.parquet").ok(), build(tmp_path / "b.csv").ok()
     assert "Nothing new" in build(tmp_path / "a.parquet").ok().out
     assert "1 video(s)" in patchtrail("remove", tmp_path / "corpus", "--where", "night=true", "--dry-run").ok().out
+
+
+def test_a_failed_row_stops_counting_once_its_time_is_corrected(build, tiny, tmp_path):
+    for start, code in ((900, 1), (0.1, 0), (0.1, 0)):
+        (tmp_path / "l.csv").write_text(f"path,start_seconds\n{tiny}/0.mp4,{start}")
+        assert build(tmp_path / "l.csv").code == code
+
+
+def test_a_comma_that_could_mark_thousands_is_decimal_only_beside_one_that_cannot():
+    assert read_list("l.csv", b"path;start_seconds;end_seconds\na.mp4;0,500;1,200", ())[0].scope[:2] == (0.5, 1.2)
+    for text in (b'path,start_seconds\na.mp4,"1,200"', b"path;start_seconds\na.mp4;1,200"):
+        with pytest.raises(UsageError, match=r"line 2.*thousands"):
+            read_list("l.csv", text, ())

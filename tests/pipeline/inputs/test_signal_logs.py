@@ -9,6 +9,7 @@ import pytest
 from corpora import rows_of, samples_of
 
 from patchtrail.pipeline.inputs.signal_logs import read_signals
+from patchtrail.shards.format.tables import to_parquet
 from patchtrail.train import Loader
 
 EXPECTED = {"steer": [None, 1.5, 1.5, -2.0], "reward": [0.0, 1.0, 0.0, -0.5], "done": [0.0, 0.0, 0.0, 1.0]}
@@ -49,3 +50,13 @@ def test_signals_reach_batches_and_a_bad_log_costs_only_them(build, videos, tmp_
     first, second = (np.array(batch.videos) == rows[name]["video"] for name in ("0.mp4", "1.mp4"))
     assert np.allclose(batch.signals["clock"][first], batch.times[first], atol=0.002) and first.sum() == 2
     assert batch.signals["clock"][~first].isnan().all() and (batch.signals["gear"][second] == 3).all()
+
+
+def test_thousands_are_not_read_as_decimals():
+    log = read_signals("a.signals.csv", b"time\trpm\tgear\n0\t950\t1\n1\t1,200\t2")
+    assert list(log.series) == ["gear"] and "rpm" in log.note and "1,200" in log.note
+
+
+def test_a_duration_of_zero_is_a_time():
+    content = to_parquet(pa.table({"time": pa.array([0, 5], pa.duration("s")), "gear": [1, 2]}))
+    assert read_signals("a.signals.parquet", content).at([0, 1, 6]) == {"gear": [1, 1, 2]}

@@ -10,6 +10,7 @@ import trustme
 from corpora import contents, rows_of, shard_bytes
 
 from patchtrail.shards.storage import web
+from patchtrail.shards.storage.web import told_apart, without_secrets
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -95,3 +96,10 @@ def test_addresses_that_ask_for_different_things_are_different_sources(build, se
     (tmp_path / "l.csv").write_text(f"{server.url}/{urls[0]},gate")
     for result in (build(tmp_path / "l.csv"), build(f"{server.url}/0.mp4", "--ignore-mask", f"{server.url}/m?hunter2")):
         assert result.code == 2 and "hunter" not in result.err
+
+
+@pytest.mark.parametrize("name", ["src", "start", "seq", "sid", "author", "design"])
+def test_a_query_is_not_taken_for_a_signature_by_its_letters(name):
+    urls = [f"https://host/get?{name}={value}&sv={signed}&sig={signed}" for value in "ab" for signed in "12"]
+    first, resigned, second, _ = map(without_secrets, told_apart(urls).values())
+    assert first == resigned != second

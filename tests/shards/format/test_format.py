@@ -12,8 +12,6 @@ import webdataset
 from corpora import samples_of
 from processes import BIN, finished
 
-from patchtrail.shards.base.cpus import available_cpus
-
 STREAMS = {"triplets": "negative.jpg", "clips": "f07.jpg"}
 
 
@@ -77,13 +75,3 @@ def test_verify_names_each_damaged_or_missing_file(corpus, tmp_path, patchtrail)
     result.refused("5 file(s)", code=1)
     named = {copy / line.partition(":")[0] for line in result.out.splitlines()}
     assert named == {flipped, shortened, table, index, copy / "videos.parquet"}
-
-
-@pytest.mark.parametrize(
-    "files", [{"cpu.max": "150000 100000\n"}, {"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}]
-)
-def test_the_cpu_count_follows_a_containers_limit(tmp_path, files):
-    (tmp_path / "cpu").mkdir()
-    for name, content in files.items():
-        (tmp_path / name).write_text(content)
-    assert available_cpus(tmp_path) == 1

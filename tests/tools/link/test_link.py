@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 import pytest
 from corpora import contents, rows_of, samples_of, shard_bytes
+from PIL import Image
 from runs import TINY
 
 from patchtrail.tools.link.joining import join
@@ -115,3 +116,13 @@ def test_it_writes_into_no_other_corpus(made, patchtrail, tmp_path):
     for out in (made / "corpus", other):
         patchtrail("link", made / "run", made / "corpus", "--out", out).refused("holds another corpus")
     assert contents(other) == contents(made / "corpus")
+
+
+def test_the_result_remembers_how_inputs_are_read(made, videos, patchtrail, tmp_path):
+    Image.new("L", (2, 2), 255).save(tmp_path / "all.png")
+    corpus, options = shutil.copytree(made / "corpus", tmp_path / "corpus"), ("--workers", 0)
+    patchtrail("build", videos / "1.mp4", "--out", corpus, "--ignore-mask", tmp_path / "all.png", *options).ok()
+    patchtrail("link", made / "run", corpus, "--out", tmp_path / "linked", *options).ok()
+    patchtrail("build", videos / "2.mp4", "--out", tmp_path / "linked", *options).ok()
+    row = rows_of(tmp_path / "linked")["2.mp4"]
+    assert (row["ignore_mask"], row["triplets"]) == (str(tmp_path / "all.png"), 0)
