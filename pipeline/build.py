@@ -18,20 +18,21 @@ from ..shards.format.records import Shard, Video
 from ..shards.format.tables import videos_with
 from ..shards.storage import open_store
 from ..shards.storage.store import Location
-from . import libraries, segments
+from . import segments
 from .copies.marking import mark_copies
-from .inputs.finding import Found, find_inputs
 from .inputs.input import Input
 from .inputs.options import remember_options
+from .inputs.search import Found, find_inputs
 from .mining.reasons import without_its_triplet
-from .plan import BuildPlan
+from .planning.plan import BuildPlan
+from .planning.tally import Tally
 from .settings import BuildSettings, Execution, InputOptions
-from .stages import Stages
-from .tally import Tally
 from .workers import tasks
 from .workers.executor import Crash
-from .workers.receipts import Part
-from .workers.workspace import Progress, Workspace
+from .workers.stages import Stages
+from .workspace import libraries
+from .workspace.folder import Progress, Workspace
+from .workspace.receipts import Part
 
 log = logging.getLogger(__name__)
 

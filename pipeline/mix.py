@@ -12,11 +12,11 @@ from ..shards.commit import shard_name
 from ..shards.corpus import Corpus, read_samples
 from ..shards.format.records import STREAMS, Sample, Shard, Stream, checksum
 from ..shards.format.writer import write_shard
-from .negatives import Excerpt, NegativePlanner, Negatives, pick_negatives, with_negative
+from .mixing.negatives import Excerpt, NegativePlanner, Negatives, pick_negatives, with_negative
+from .mixing.spool import open_spool
 from .settings import BuildSettings
-from .spool import open_spool
-from .workers.receipts import Part
-from .workers.workspace import Workspace
+from .workspace.folder import Workspace
+from .workspace.receipts import Part
 
 log = logging.getLogger(__name__)
 

@@ -24,13 +24,13 @@ from ..shards.format.tables import read_table, videos_with
 from ..shards.format.writer import write_shard
 from ..shards.remove import Barrier, as_removed
 from ..shards.storage.store import Store
-from . import libraries
 from .mining.reasons import without_its_triplet
-from .negatives import Excerpt, Negatives, pick_negatives, with_negative
+from .mixing.negatives import Excerpt, Negatives, pick_negatives, with_negative
+from .mixing.spool import open_spool
 from .settings import Execution
-from .spool import open_spool
-from .stages import Stages
-from .workers.workspace import Workspace
+from .workers.stages import Stages
+from .workspace import libraries
+from .workspace.folder import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from .mining.geometry import Square
 from .mining.reasons import explained
 from .settings import BuildSettings
 from .video.decode import Decoder
-from .workers.receipts import Receipt
+from .workspace.receipts import Receipt
 
 SEGMENT_SECONDS = 120
 """Whole minutes, since the cap on triplets is for each of those."""

@@ -144,7 +144,7 @@ def inspect(corpus: Location, /, *, by: str = "") -> Result:
     Returns:
         Its counts of videos, samples and drops, and its settings; and `building`, if a build is unfinished.
     """
-    from ..pipeline.workers.workspace import unfinished_build
+    from ..pipeline.workspace.folder import unfinished_build
     from ..shards.commit import begun
     from ..shards.corpus import Corpus
     from ..shards.summary import Summary

@@ -11,7 +11,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from ..shards.base.errors import PatchtrailError, Stopped, UsageError
-from ..shards.base.signals import STOP_SIGNALS
+from ..shards.base.stops import STOP_SIGNALS
 from ..shards.base.text import printable
 from ..shards.storage import local_path
 from . import api

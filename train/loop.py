@@ -13,7 +13,7 @@ import torch
 
 from ..shards.base.errors import PatchtrailError, Stopped, StorageError
 from ..shards.base.progress import Meter
-from ..shards.base.signals import handling_stops
+from ..shards.base.stops import handling_stops
 from ..shards.reading.order import TORCH, uniform
 from .augment import Augment
 from .data.labels import Labels

@@ -7,7 +7,7 @@ import pyarrow as pa
 from ...shards.corpus import Corpus
 from ...shards.format.records import Video
 from ...shards.format.tables import SIGNATURE_SCHEMA
-from ..workers.receipts import Receipt
+from ..workspace.receipts import Receipt
 from .matching import Signed, find_copies
 
 Entries = list[tuple[Video, Receipt | None]]

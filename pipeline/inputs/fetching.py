@@ -12,12 +12,12 @@ from typing import IO, BinaryIO
 from ...shards.base.errors import DeniedError, MissingFileError, StorageError, UnreadableError
 from ...shards.storage import is_url
 from ...shards.storage.bucket import BucketStore
-from ...shards.storage.disk import disk_stamp, folder_has_gone, open_regular
+from ...shards.storage.disk import cannot_spool, disk_stamp, folder_has_gone, open_regular
 from ...shards.storage.ranged_file import ReadRange
 from ...shards.storage.web import find_on_web, is_web
 from .frame_folders import frames_in
 from .input import Input
-from .source import CHANGED, Hashes, Source, cannot_spool
+from .source import CHANGED, Hashes, Source
 
 
 @contextlib.contextmanager

@@ -1,1 +1,1 @@
-"""Where a build's tasks run, and what they store so that a rerun repeats none of it."""
+"""Where a job's tasks run: on Ray, or in the calling process."""

@@ -15,7 +15,7 @@ import psutil
 
 from ...shards.base.cpus import available_cpus
 from ...shards.base.errors import UsageError
-from ...shards.base.signals import deferring_stops
+from ...shards.base.stops import deferring_stops
 from .ray_executor import RayExecutor
 
 OBJECT_STORE_BYTES = 100_000_000

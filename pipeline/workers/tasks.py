@@ -12,7 +12,7 @@ import cv2
 
 from ...shards.base.errors import DeniedError, MissingFileError, PatchtrailError, StorageError, UnreadableError
 from ...shards.format.records import Video, checksum
-from .. import libraries, segments
+from .. import segments
 from ..inputs.fetching import open_input
 from ..inputs.growth import grown_from, middle_hash
 from ..inputs.input import Input
@@ -23,10 +23,11 @@ from ..mining.finding.background import MEMORY_SECONDS
 from ..settings import BuildSettings
 from ..video.decode import Decoder, Reading, open_decoder
 from ..video.reading.container import UnreadableVideo
+from ..workspace import libraries
+from ..workspace.folder import Workspace, in_parts
+from ..workspace.receipts import Receipt, Split
 from .executor import Crash
-from .receipts import Receipt, Split
 from .watchdog import Limits, Watchdog
-from .workspace import Workspace, in_parts
 
 log = logging.getLogger(__name__)
 

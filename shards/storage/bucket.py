@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 from obstore import exceptions
 
 from ..base.errors import MissingFileError, StorageError, UnreadableError, UsageError
-from ..base.signals import deferring_stops
+from ..base.stops import deferring_stops
 from .bucket_errors import CLIENT_ERRORS, WRONG_REGION, reworded
 from .connection import Connection, Listed, connect
 from .outages import outlast

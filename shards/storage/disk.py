@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from ..base.errors import MissingFileError, StorageError
-from ..base.signals import deferring_stops
+from ..base.stops import deferring_stops
 from .store import Content, Entry, staging_name
 
 

@@ -15,10 +15,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from patchtrail.pipeline import build as building
-from patchtrail.pipeline import libraries
 from patchtrail.pipeline.inputs import source
 from patchtrail.pipeline.settings import BuildSettings, Execution
 from patchtrail.pipeline.workers import tasks
+from patchtrail.pipeline.workspace import libraries
 from patchtrail.shards.base.errors import StorageError
 from patchtrail.shards.base.progress import silent
 from patchtrail.shards.storage.disk import DiskStore

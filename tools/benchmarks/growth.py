@@ -10,7 +10,7 @@ from PIL import Image
 
 from ...pipeline.mix import plan_groups
 from ...pipeline.settings import BuildSettings
-from ...pipeline.workers.receipts import Part
+from ...pipeline.workspace.receipts import Part
 from ...shards.corpus import Corpus
 from ...shards.format.records import checksum
 from ...shards.storage import open_store

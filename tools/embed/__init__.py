@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import torch
 
-from ...pipeline.inputs.finding import VIDEO_SUFFIXES, find_inputs
 from ...pipeline.inputs.input import Input
 from ...pipeline.inputs.lists import LIST_SUFFIXES
+from ...pipeline.inputs.search import VIDEO_SUFFIXES, find_inputs
 from ...shards.base.errors import UsageError
 from ...shards.base.progress import Meter
 from ...shards.base.text import storable

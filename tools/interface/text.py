@@ -9,7 +9,7 @@ from ...shards.base.text import printable
 from ...shards.format.records import CLIP_DROPS, TRACK_DROPS
 
 if TYPE_CHECKING:
-    from ...pipeline.workers.workspace import Unfinished
+    from ...pipeline.workspace.folder import Unfinished
     from ...shards.summary import Summary
 
 VALUES_SHOWN = 50

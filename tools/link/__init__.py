@@ -8,12 +8,12 @@ import os
 from collections import defaultdict
 from functools import partial
 
-from ...pipeline import libraries
 from ...pipeline.inputs.options import remember_options, stored_options
 from ...pipeline.settings import BuildSettings, Execution
-from ...pipeline.stages import Stages
-from ...pipeline.workers.receipts import Part, Receipt
-from ...pipeline.workers.workspace import Workspace
+from ...pipeline.workers.stages import Stages
+from ...pipeline.workspace import libraries
+from ...pipeline.workspace.folder import Workspace
+from ...pipeline.workspace.receipts import Part, Receipt
 from ...shards import commit
 from ...shards.base.errors import UsageError
 from ...shards.base.progress import Meter

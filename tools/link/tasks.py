@@ -13,9 +13,9 @@ from PIL import Image
 
 from ...pipeline.inputs.input import Input
 from ...pipeline.mining.far import ENDS, choose_far, with_far
-from ...pipeline.spool import Spool, open_spool
-from ...pipeline.workers.receipts import Part, Receipt
-from ...pipeline.workers.workspace import Workspace, in_parts
+from ...pipeline.mixing.spool import Spool, open_spool
+from ...pipeline.workspace.folder import Workspace, in_parts
+from ...pipeline.workspace.receipts import Part, Receipt
 from ...shards.base.errors import DamagedError, UsageError
 from ...shards.corpus import read_samples
 from ...shards.format.records import Sample, Shard, Stream, Video

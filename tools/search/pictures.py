@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from PIL import Image, ImageOps
 
 from ...pipeline.inputs.fetching import peek
-from ...pipeline.inputs.finding import VIDEO_SUFFIXES
 from ...pipeline.inputs.input import Input
+from ...pipeline.inputs.search import VIDEO_SUFFIXES
 from ...pipeline.video.reading.container import UnreadableVideo
 from ...shards.base.errors import PatchtrailError, UsageError
 from ...shards.base.times import as_seconds

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....pipeline.copies.matching import Signed, find_copies
 from ....pipeline.copies.signatures import Signer
-from ....pipeline.inputs.finding import find_inputs
+from ....pipeline.inputs.search import find_inputs
 from ....pipeline.settings import BuildSettings
 from ....pipeline.video.decode import open_decoder
 from ...interface.terminal import meter

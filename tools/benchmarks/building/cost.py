@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 
 from ....pipeline.build import build
-from ....pipeline.inputs.finding import find_inputs
+from ....pipeline.inputs.search import find_inputs
 from ....pipeline.settings import BuildSettings, Execution
 from ....pipeline.workers import cluster
 from ....pipeline.workers.executor import Crash
@@ -34,7 +34,7 @@ STAGES = {
     "idle": ("idle",),
     "copies": ("signatures", "matching"),
     "sound": ("sound",),
-    "store and mix": ("workspace", "mix", "fetching", "source", "commit", "build"),
+    "store and mix": ("folder", "mix", "fetching", "source", "commit", "build"),
 }
 """By the innermost of these modules, or functions of them, on the stack."""
 HEIGHTS = {"360p": 360, "720p": 720, "1080p": 1080, "4K": 2160}

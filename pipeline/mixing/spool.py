@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from ..shards.format.records import Sample
-from ..shards.storage.disk import cannot_spool
+from ...shards.format.records import Sample
+from ...shards.storage.disk import cannot_spool
 
 
 class Spool:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from patchtrail.pipeline.mix import mix, plan_groups
 from patchtrail.pipeline.settings import BuildSettings
-from patchtrail.pipeline.workers.workspace import Workspace
+from patchtrail.pipeline.workspace.folder import Workspace
 from patchtrail.shards import commit
 from patchtrail.shards.format.records import Sample, Video
 from patchtrail.shards.storage import open_store

@@ -7,12 +7,12 @@ from itertools import islice
 
 import pyarrow as pa
 
-from ..shards.base.errors import UsageError
-from ..shards.format.records import MINED, RowKey, Video
-from ..shards.format.tables import videos_with
-from ..shards.remove import Barrier, spellings_of
-from .inputs.input import Input
-from .settings import Execution
+from ...shards.base.errors import UsageError
+from ...shards.format.records import MINED, RowKey, Video
+from ...shards.format.tables import videos_with
+from ...shards.remove import Barrier, spellings_of
+from ..inputs.input import Input
+from ..settings import Execution
 
 log = logging.getLogger(__name__)
 

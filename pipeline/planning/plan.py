@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from ..shards.base.errors import UsageError
-from ..shards.base.text import storable
-from ..shards.columns import as_text
-from ..shards.format.records import MINED, Video
+from ...shards.base.errors import UsageError
+from ...shards.base.text import storable
+from ...shards.columns import as_text
+from ...shards.format.records import MINED, Video
+from ..inputs.input import Input
+from ..inputs.search import Found
+from ..mine import Stretch
+from ..settings import Execution
+from ..video.reading.from_file import USUAL_RATE
+from ..workers.tasks import Job, bare_row
+from ..workspace.folder import Progress
+from ..workspace.receipts import Receipt, Split
 from .history import History
-from .inputs.finding import Found
-from .inputs.input import Input
-from .mine import Stretch
-from .settings import Execution
-from .video.reading.from_file import USUAL_RATE
-from .workers.receipts import Receipt, Split
-from .workers.tasks import Job, bare_row
-from .workers.workspace import Progress
 
 
 class BuildPlan:

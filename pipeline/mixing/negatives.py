@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..shards.format.records import Sample, Shard
-from .workers.receipts import Part
+from ...shards.format.records import Sample, Shard
+from ..workspace.receipts import Part
 
 REUSE = 4
 """How many times, on average, one picture may be a negative for one video."""

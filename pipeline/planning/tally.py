@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..shards.base.progress import Advance
-from .workers.receipts import Receipt, Split
-from .workers.tasks import Job, Outcome
+from ...shards.base.progress import Advance
+from ..workers.tasks import Job, Outcome
+from ..workspace.receipts import Receipt, Split
 
 
 class Tally:

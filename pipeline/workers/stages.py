@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from ..shards import commit
-from ..shards.base.errors import PatchtrailError, StorageError
-from ..shards.base.progress import Meter
-from ..shards.corpus import CLAIM, MANIFEST, Corpus
-from ..shards.format.records import Shard
-from ..shards.verify import check_shard
-from .mix import mix, plan_groups
-from .settings import BuildSettings, Execution
-from .workers import cluster
-from .workers.executor import Crash, Executor, InProcess, Item, Result
-from .workers.receipts import Part
-from .workers.workspace import Progress, Workspace
+from ...shards import commit
+from ...shards.base.errors import PatchtrailError, StorageError
+from ...shards.base.progress import Meter
+from ...shards.corpus import CLAIM, MANIFEST, Corpus
+from ...shards.format.records import Shard
+from ...shards.verify import check_shard
+from ..mix import mix, plan_groups
+from ..settings import BuildSettings, Execution
+from ..workspace.folder import Progress, Workspace
+from ..workspace.receipts import Part
+from . import cluster
+from .executor import Crash, Executor, InProcess, Item, Result
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""What mixing needs beside the order of samples: negatives, and room for a shard on disk."""
