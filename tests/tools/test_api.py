@@ -104,7 +104,7 @@ def test_an_editor_can_show_every_argument(call):
     ("call", "kind"), [(api.build, BuildSettings), (api.build, Execution), (api.train, TrainSettings)]
 )
 def test_every_setting_is_a_keyword_of_its_type(call, kind):
-    names = {field.name for field in fields(kind)} - {"set", "labelled", "init", "probe"}
+    names = {field.name for field in fields(kind)} - {"set", "labelled", "init", "probe", "where", "readmit"}
     assert {name: get_type_hints(call)[name] for name in names} == {name: get_type_hints(kind)[name] for name in names}
 
 

@@ -206,6 +206,19 @@ def adapt(corpus: str, /, *, config: Path, probe: Path, work: Path, seeds: int =
 
 
 @app.command
+def enlarge(*inputs: str, config: Path, probe: Path, work: Path, seeds: int = 3) -> None:
+    """The bytes, the loader's speed and a recipe's score, with and without --no-enlarge.
+
+    Args:
+        probe: A folder with `train` and `test`, or with tracks.
+        work: Keeps the corpora and runs, so that the command can be stopped and run again.
+    """
+    from .learning.enlarging import study_enlarging
+
+    print(study_enlarging(inputs, config, probe, work, seeds))
+
+
+@app.command
 def search(*, rows: int = 1_000_000) -> None:
     """The time and memory of a search through that many random embeddings, and through a tenth as many."""
     from .reading.search import measure_search

@@ -111,9 +111,8 @@ def test_a_build_stopped_and_then_killed_ends_with_the_same_bytes(many, clean, t
         wait_for(lambda: len(receipts(tmp_path)) > done, process)
         kill(family(process))
     left = 12 - len(receipts(tmp_path))
-    assert (
-        0 < left < 11 and f"Mining: 0/{left}\n" in patchtrail("build", many, "--out", tmp_path, "--workers", 0).ok().err
-    )
+    progress = patchtrail("build", many, "--out", tmp_path, "--workers", 0).ok().err
+    assert 0 < left < 11 and "Mining: {0}/{0} s of video".format(round(3.2 * left)) in progress
     assert shard_bytes(tmp_path) == clean and not (tmp_path / "work").exists()
 
 

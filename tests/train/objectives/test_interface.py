@@ -40,7 +40,7 @@ def test_constants_come_from_flags_then_the_file_then_the_run(train, run, tmp_pa
 
 def test_a_runs_config_starts_another_like_it_or_with_another_objective(train, run, tmp_path):
     train("--set", "temperature=0.1").ok()
-    usual = OFF | {"projection": True, "whiten": 0.0}
+    usual = OFF | {"within_video": False, "projection": True, "whiten": 0.0}
     for name, constants in {"info-nce": {"temperature": 0.1} | usual, "mobahi": {"margin": 0.3}}.items():
         train("--config", run / "config.toml", "--out", tmp_path / name, objective=name).ok()
         assert stored(tmp_path / name)["set"] == constants

@@ -134,17 +134,8 @@ def test_staying_close_keeps_the_codes_near_the_starting_ones(start, patchtrail,
     hub_folder(tmp_path / "hub")
     before, turns = torch.tensor(embedded(patchtrail, tmp_path / "hub", videos, tmp_path)), []
     for weight in (0, 100):
-        start(
-            tmp_path / "hub",
-            "--freeze-batch-norm",
-            "--stay-close",
-            weight,
-            "--steps",
-            30,
-            "--learning-rate",
-            0.01,
-            out=str(weight),
-        ).ok()
+        options = "--freeze-batch-norm", "--stay-close", weight, "--steps", 30, "--learning-rate", 0.003
+        start(tmp_path / "hub", *options, out=str(weight)).ok()
         after = torch.tensor(embedded(patchtrail, tmp_path / str(weight), videos, tmp_path))
         turns.append(1 - torch.cosine_similarity(before, after).mean())
     assert turns[1] < turns[0] / 4

@@ -64,11 +64,12 @@ def last_outputs(train, out, kind, objective, *constants):
 
 
 def test_dino_collapses_to_one_prototype_only_without_its_centre(train, tmp_path):
-    usual, uncentred = (
-        last_outputs(train, tmp_path / name, Head, "dino", "momentum=0.9", *more).argmax(dim=1).bincount().max() / 80
-        for name, more in {"usual": (), "uncentred": ["centre_momentum=1"]}.items()
-    )
-    assert usual < 0.45 and uncentred > 0.6 and logged(tmp_path / "usual", "spread")[-1] > 0.2
+    def prototypes_in_use(name, *constants):
+        shares = (last_outputs(train, tmp_path / name, Head, "dino", "momentum=0.9", *constants) / 0.1).softmax(dim=1)
+        return torch.special.entr(shares.mean(dim=0)).sum().exp()
+
+    assert prototypes_in_use("usual") > 100 > 10 > prototypes_in_use("uncentred", "centre_momentum=1")
+    assert logged(tmp_path / "usual", "spread")[-1] > 0.2
 
 
 def test_lejepa_collapses_to_a_point_only_without_its_test(train, tmp_path):

@@ -52,7 +52,7 @@ def measure_loader(folder: Path, batches: int) -> str:
     rows: dict[str, list[str]] = {}
 
     def compare(name: str, ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count: int = batches) -> None:
-        rows.setdefault(name, []).append(f"{_speed_ratio(ours, theirs, clock, count):.2f}")
+        rows.setdefault(name, []).append(f"{speed_ratio(ours, theirs, clock, count):.2f}")
 
     for size in SIZES:
 
@@ -98,7 +98,7 @@ def measure_loader(folder: Path, batches: int) -> str:
     return f"{speeds}\n\n{_shuffle(corpus)}"
 
 
-def _speed_ratio(ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count: int) -> float:
+def speed_ratio(ours: Iterable[Any], theirs: Iterable[Any], clock: Clock, count: int) -> float:
     """The median of alternating rounds, so that a machine whose speed drifts favours neither."""
 
     def seconds(batches: Iterator[Any]) -> float:
