@@ -128,7 +128,9 @@ def _below(header: list[str], text: str, separator: str) -> pa.Table:
 def _numbers(column: pa.ChunkedArray) -> np.ndarray:
     """NaN for a gap."""
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        column = compute.utf8_lower(compute.utf8_trim_whitespace(column))
+        column = compute.replace_substring(
+            compute.utf8_lower(compute.utf8_trim_whitespace(column)), "\N{MINUS SIGN}", "-"
+        )
         column = compute.if_else(compute.is_in(column, pa.array(GAPS)), None, column)
         for word, number in {"true": "1", "false": "0"}.items():
             column = compute.if_else(compute.equal(column, word), number, column)

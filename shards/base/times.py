@@ -4,7 +4,7 @@ import re
 
 from .errors import UsageError
 
-CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)\s*s?", re.ASCII)
+CLOCK = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]\d\d?)?)\s*s?", re.ASCII)
 
 
 def as_seconds(label: str, written: str) -> float:

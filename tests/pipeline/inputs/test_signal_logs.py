@@ -21,7 +21,7 @@ EXPECTED = {"steer": [None, 1.5, 1.5, -2.0], "reward": [0.0, 1.0, 0.0, -0.5], "d
         "time,steer,reward,done\n0.05,1.5,1,0\n0.21,7,1.5,1\n0.3,-2,-2,0\n",
         "\ufeffsep=;\r\nRun 4;\r\nTime (s);steer;Reward;done;\r\n0,3;-2;-2;FALSE;\r\n;;;;\r\n"
         "0,05; 1,5 ;1;;\r\n0,21;n/a;1,5;TRUE;\r\n0,4;",
-        'steer\ttime\treward\tdone\n1.5\t0:00.1\t1\t0\n""\t0:00.22\t1.5\t1\n-2\t00:00:00.3\t-2\t0',
+        'steer\ttime\treward\tdone\n1.5\t0:00.1\t1\t0\n""\t0:00.22\t1.5\t1\n-2\t3.0E-01\t−2\t0',
     ],
 )
 def test_a_frame_takes_the_last_value_but_all_the_rewards_since_the_frame_before(text):
