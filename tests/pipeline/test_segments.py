@@ -70,7 +70,7 @@ def test_no_track_is_lost_or_doubled_at_a_cut_and_subjects_go_on(
 
 def test_a_stop_costs_one_segment_and_changes_no_byte(build, video, mined, tmp_path, monkeypatch, patchtrail):
     assert re.search(
-        r"Mining: 36/36 s of video after \d+ s, [\d.]+ a second", build(video, *SMALL, out="clean").ok().err
+        r"Mining: 36/36 s of video after \d+ s, [\d.]+ a (second|minute)", build(video, *SMALL, out="clean").ok().err
     )
     mined.clear()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -34,6 +34,13 @@ def showing_notices(always: bool = False) -> Iterator[None]:
         logger.setLevel(level)
 
 
+def pace(per_second: float) -> str:
+    """In the shortest unit of time that holds at least one."""
+    if per_second >= 1:
+        return f"{per_second:.1f} a second"
+    return f"{60 * per_second:.1f} a minute" if 60 * per_second >= 1 else f"{3600 * per_second:.1f} an hour"
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
@@ -59,7 +66,7 @@ class _Count:
         seconds = time.monotonic() - self._started
         rate = (self.done - self._before) / max(seconds, 1e-3)
         left = timedelta(seconds=round(max(self.total - self.done, 0) / rate))
-        return f"{text} after {seconds:.0f} s, {rate:.1f} a second" + f", {left} left" * (not self.finished)
+        return f"{text} after {seconds:.0f} s, {pace(rate)}" + f", {left} left" * (not self.finished)
 
 
 @contextlib.contextmanager

@@ -59,20 +59,19 @@ def measure_loader(folder: Path, batches: int) -> str:
         def loader(location: Path | str = folder, size: int = size, **options: Any) -> Loader:
             return Loader(location, batch_size=BATCH, image_size=size, device="cpu", **options)
 
-        stock = "webdataset + Pillow + torchvision, by CPU time"
-        compare(f"over {stock}", loader(), _pillow_batches(corpus, size), time.process_time, batches // 3)
+        for decoder in ("dali", "torchvision"):
+            compare(
+                f"the {decoder} decoder over webdataset + Pillow + torchvision, by CPU time",
+                loader(decoder=decoder),
+                _pillow_batches(corpus, size),
+                time.process_time,
+                batches // 3,
+            )
         compare(
             "over DALI's own reader with the same graph, by CPU time",
             loader(),
             _dali_batches(corpus, size),
             time.process_time,
-        )
-        compare(
-            "the torchvision decoder over DALI, by CPU time",
-            loader(decoder="torchvision"),
-            loader(),
-            time.process_time,
-            batches // 2,
         )
         tenth = loader(where={"video": _a_tenth(corpus)})
         compare(
