@@ -50,6 +50,7 @@ class Source:
         """False if to read any of it is to fetch it all."""
         self.waiting: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
         """Is entered for each wait on storage."""
+        self.blocks_held = BLOCKS_HELD + remote * LONGEST_RUN
         self.changed = False
 
     def open(self) -> BinaryIO:
@@ -82,7 +83,7 @@ class Source:
         while not self._known and self._hashed in self._held:
             self._digest.update(self._held[self._hashed])
             self._hashed += 1
-        while len(self._held) > BLOCKS_HELD + self._remote * LONGEST_RUN:
+        while len(self._held) > self.blocks_held:
             self._held.popitem(last=False)
         return block
 

@@ -22,6 +22,8 @@ from patchtrail.pipeline.workspace import libraries
 from patchtrail.shards.base.errors import StorageError
 from patchtrail.shards.base.progress import silent
 from patchtrail.shards.storage.disk import DiskStore
+from patchtrail.tools.synthetic.scenes import Scene
+from patchtrail.tools.synthetic.video_file import looped
 
 
 def build_until(inputs, out, stage, after=1, then=None):
@@ -247,10 +249,20 @@ def test_a_failed_clean_up_is_no_failed_build(build, tiny, tmp_path, monkeypatch
     assert "Nothing new" in build(tiny).ok().out and not (tmp_path / "corpus/work").exists()
 
 
-def test_a_dry_run_reads_only_the_start_of_a_long_file(build, videos, tmp_path):
-    def bytes_read():
-        return int(Path("/proc/self/io").read_text().split()[1])
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
 
+
+def test_a_dry_run_reads_a_long_video_s_index_once(build, tmp_path, monkeypatch):
+    monkeypatch.setattr("patchtrail.pipeline.estimate.WINDOWS", 12)
+    path = looped(Scene(0, seconds=4).write(tmp_path / "short.mp4"), 1500, tmp_path / "long.mp4")
+    build(tmp_path / "short.mp4", "--dry-run").ok()  # imports are reads too
+    before = bytes_read()
+    build(path, "--dry-run").ok()
+    assert bytes_read() - before < path.stat().st_size / 8
+
+
+def test_a_dry_run_reads_only_the_start_of_a_long_file(build, videos, tmp_path):
     path = Path(shutil.copy(videos / "0.mp4", tmp_path))
     with path.open("ab") as file:
         file.write((10**9).to_bytes(4) + b"free")

@@ -22,7 +22,8 @@ from .memory import alone, peak_bytes
 
 CLASSES = 10
 PARTS = 30_000
-VIDEO_LOOPS = 30
+VIDEO_LOOPS = 300
+"""Enough that the video is sampled, and not mined whole."""
 
 
 def measure_growth(pictures: int, scratch: Path) -> str:
@@ -34,7 +35,7 @@ def measure_growth(pictures: int, scratch: Path) -> str:
         f"planning the shards, seconds, with {PARTS:,} parts of one video": lambda times: _planning_seconds(
             times * PARTS, scratch
         ),
-        "`--dry-run`, MB read, of a 2-minute video": lambda times: _dry_run_megabytes(
+        "`--dry-run`, MB read, of a 20-minute video": lambda times: _dry_run_megabytes(
             video, times * VIDEO_LOOPS, scratch
         ),
     }
