@@ -28,7 +28,7 @@ WINDOWS = 64
 """Shared among the videos. In an idle archive, only many windows are sure to meet their share of what happens."""
 WINDOW_SECONDS = 4.0
 IDLE_TRIAL_SECONDS = 40.0
-BLOCKS_HELD = 512
+SAMPLING_BLOCKS = 512
 """Each window opens the file afresh. This is room for its index beside a window, so that the index is read once."""
 TAR_BYTES_PER_MEMBER = 768
 """A header, and on average half a block of padding."""
@@ -83,7 +83,7 @@ def estimate(jobs: Sequence[Job], settings: BuildSettings, skip_idle: bool, mete
 class _Sampler:
     def __init__(self, source: Source, item: Input, settings: BuildSettings, skip_idle: bool) -> None:
         self._source, self._item, self._settings, self._skip_idle = source, item, settings, skip_idle
-        source.blocks_held = BLOCKS_HELD
+        source.blocks_held = SAMPLING_BLOCKS
 
     def whole(self, stretch: Stretch, windows: int) -> np.ndarray:
         start, end = stretch.start, stretch.end

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 import pytest
 from corpora import contents, rows_of, shard_bytes
 from hypothesis import HealthCheck, given, settings
@@ -250,7 +251,7 @@ def test_a_failed_clean_up_is_no_failed_build(build, tiny, tmp_path, monkeypatch
 
 
 def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
+    return psutil.Process().io_counters().read_chars
 
 
 def test_a_dry_run_reads_a_long_video_s_index_once(build, tmp_path, monkeypatch):
